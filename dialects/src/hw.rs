@@ -1,0 +1,36 @@
+//! The `hw` dialect: modules, instances, constants and aggregates.
+
+mod aggregate;
+mod attrs;
+mod constant;
+mod module;
+mod module_syntax;
+pub mod params;
+mod types;
+mod upgrade;
+
+pub use aggregate::*;
+pub use attrs::*;
+pub use constant::*;
+pub use module::*;
+pub(crate) use module_syntax::{parse_symbol, print_symbol};
+pub use types::*;
+
+use gatewright_ir::{Dialect, OpRef, Result, Scope, ensure};
+
+/// The dialect.
+pub fn dialect() -> Dialect {
+    Dialect::new("hw")
+        .ops([module::ops(), constant::ops(), aggregate::ops()].concat())
+        .types(types::defs())
+        .attrs(attrs::defs().into_iter().chain(params::defs()))
+        .upgrade(upgrade::upgrade)
+        .complete()
+}
+
+pub(crate) fn same_operand_types(op: OpRef, _: Scope) -> Result<()> {
+    for (first, other) in op.operand_types().zip(op.operand_types().skip(1)) {
+        ensure!(first.matches(other), op, "expects operands of one type, but has `{first}` and `{other}`");
+    }
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! Constants, wires and casts.
+
+use super::{Array, EnumValue, InnerSym, Record, enum_names, params, same_operand_types};
+use crate::comb::{Logic, Predicate, one_bit};
+use crate::seq;
+use crate::word::{Meaning, Prim};
+use gatewright_ir::text::{OpParser, OpPrinter};
+use gatewright_ir::{
+    Attr, AttrField, Bits, Builder, Constraint, Ident, OpRef, Result, Scope, Trait, Type, Value,
+};
+use gatewright_ir::{ensure, ident, ops};
+use smallvec::smallvec;
+
+const SIZED: Constraint = Constraint::new("of a known width", |ty| ty.bits().is_some());
+const ENUM: Constraint = Constraint::new("an enum", |ty| enum_names(ty).is_some());
+
+ops! {
+    pub(super) fn ops;
+
+    /// An integer.
+    Constant = "hw.constant" () [value: &'static Bits = "value"]
+        .format("$value %attrs").infer(constant_type).traits(&[Trait::Pure, Trait::Constant])
+        .interfaces(&[&Meaning::Constant(|op| Some(op.view::<Constant>().value.clone()))]);
+
+    /// An array or struct, as nested lists that start with the part in the highest bits.
+    AggregateConstant = "hw.aggregate_constant" () [fields: Attr = "fields"]
+        .format("$fields %attrs : %type(results)").result().verify(verify_aggregate).traits(&[Trait::Pure, Trait::Constant])
+        .interfaces(&[&Meaning::Constant(|op| op.ty().width().and_then(|_| pack(op.view::<AggregateConstant>().fields, op.ty()).ok()))]);
+
+    /// A value of an enum.
+    EnumConstant = "hw.enum.constant" () [value: EnumValue = "field"]
+        .format("$value %attrs").infer(|op| Ok(smallvec![op.view::<EnumConstant>().value.ty])).traits(&[Trait::Pure, Trait::Constant])
+        .interfaces(&[&Meaning::Constant(|op| Some(Bits::from_u64(op.ty().width()?, op.view::<EnumConstant>().value.number()?)))]);
+
+    /// Whether two values of an enum are equal.
+    EnumCmp = "hw.enum.cmp" (lhs: Value as ENUM, rhs: Value as ENUM) []
+        .format("$lhs, $rhs %attrs : %type(lhs), %type(rhs)").infer(one_bit).verify(same_operand_types).traits(&[Trait::Pure])
+        .interfaces(&[&Meaning::Prim(Prim::Compare(Predicate::Eq))]);
+
+    /// The value of an expression of the module's parameters.
+    ParamValue = "hw.param.value" () [value: Attr = "value"]
+        .custom(parse_param_value, print_param_value).result().traits(&[Trait::Pure, Trait::Constant])
+        .verify(|op, scope| params::verify_value(op, op.view::<ParamValue>().value, scope.owner()))
+        .interfaces(&[&Meaning::Constant(|op| {
+            Some(params::substitute(op.view::<ParamValue>().value, &[]).as_bits()?.resize(op.ty().width()?))
+        })]);
+
+    /// Gives a value a name, or a symbol by which it stays in the output.
+    Wire = "hw.wire" (input: Value as Constraint::ANY) [name: Option<Ident> = "name", inner_sym: Option<InnerSym> = "inner_sym"]
+        .format("$input {sym $inner_sym} %name %attrs : %type(input)").infer(|op| Ok(op.operand_types().collect()))
+        .traits(&[Trait::Removable]).interfaces(&[&Meaning::Identity]);
+
+    /// The same packed bits with another type.
+    Bitcast = "hw.bitcast" (input: Value as SIZED) []
+        .format("$input %attrs : %signature").result().verify(verify_bitcast).traits(&[Trait::Pure])
+        .interfaces(&[&Meaning::Identity]);
+}
+
+/// Builds the constant of type `ty` that has these packed bits.
+pub fn constant_of(b: &mut Builder, bits: &Bits, ty: Type) -> Value {
+    if ty == seq::clock_type() {
+        return b.value(seq::ConstClock { level: seq::Level(bits.bit(0)) });
+    }
+    match unpack(bits, ty) {
+        Some(fields) if fields.as_array().is_some() => b.value_typed(AggregateConstant { fields }, ty),
+        _ => {
+            let packed = b.constant(bits);
+            b.cast(packed, ty)
+        }
+    }
+}
+
+/// The types of an aggregate's parts, highest first.
+fn part_types(ty: Type) -> Option<Box<dyn ExactSizeIterator<Item = Type>>> {
+    match Array::of(ty) {
+        Some(array) => Some(Box::new(std::iter::repeat_n(array.element, array.length()? as usize))),
+        None => Some(Box::new(Record::of_struct(ty)?.fields().map(|field| field.ty))),
+    }
+}
+
+fn unpack(bits: &Bits, ty: Type) -> Option<Attr> {
+    if ty.as_int().is_some() {
+        return Some(Attr::bits(bits));
+    }
+    let mut low = bits.width();
+    let parts = part_types(ty).filter(|_| low > 0)?.map(|part| {
+        low -= part.width()?;
+        unpack(&bits.extract(low, part.width()?), part)
+    });
+    parts.collect::<Option<Vec<_>>>().map(Attr::array)
+}
+
+fn pack(attr: Attr, ty: Type) -> Result<Bits, String> {
+    if let Some(types) = part_types(ty) {
+        let items = attr.as_array().ok_or_else(|| format!("expects a list for `{ty}`, but has {attr}"))?;
+        if items.len() != types.len() {
+            return Err(format!("expects {} values for `{ty}`, but has {}", types.len(), items.len()));
+        }
+        let parts =
+            items.iter().zip(types).map(|(&item, ty)| pack(item, ty)).collect::<Result<Vec<_>, _>>()?;
+        return Ok(Bits::concat(&parts));
+    }
+    let named = || Some(Bits::from_u64(ty.width()?, EnumValue { name: attr.as_string()?, ty }.number()?));
+    let level = || {
+        seq::Level::from_attr(Some(attr))
+            .filter(|_| ty == seq::clock_type())
+            .map(|level| Bits::from_bool(level.0))
+    };
+    let number = attr.as_bits().filter(|bits| Some(bits.width()) == ty.as_int()).cloned();
+    number
+        .or_else(named)
+        .or_else(level)
+        .ok_or_else(|| format!("expects a constant of type `{ty}`, but has {attr}"))
+}
+
+fn verify_aggregate(op: OpRef, _: Scope) -> Result<()> {
+    let ty = op.ty();
+    ensure!(part_types(ty).is_some(), op, "expects an array or struct of a fixed size, but has `{ty}`");
+    ensure!(ty.width().is_some(), op, "is past the limit of {} bits", gatewright_ir::limits::WIDTH);
+    pack(op.view::<AggregateConstant>().fields, ty).map(drop).map_err(|message| op.error(message))
+}
+
+fn constant_type(op: OpRef) -> Result<gatewright_ir::Types> {
+    let ty = op.attr(ident!("value")).map_or(Type::NONE, Attr::ty);
+    ensure!(ty.as_int().is_some(), op, "expects a signless integer, but has `{ty}`");
+    Ok(smallvec![ty])
+}
+
+fn verify_bitcast(op: OpRef, _: Scope) -> Result<()> {
+    let (from, to) = (op.operand_ty(0), op.ty());
+    ensure!(from.bits() == to.bits(), op, "expects types of one width, but has `{from}` and `{to}`");
+    Ok(())
+}
+
+fn parse_param_value(p: &mut OpParser) -> Result<()> {
+    let ty = p.ty()?;
+    p.expect("=")?;
+    let value = p.attr_of_type(ty)?;
+    p.set(ident!("value"), value);
+    p.state.results.push(ty);
+    p.attr_dict()
+}
+
+fn print_param_value(p: &mut OpPrinter) {
+    let op = p.op();
+    p.space()
+        .ty(op.ty())
+        .text(" = ")
+        .attr_without_type(op.view::<ParamValue>().value)
+        .attr_dict(&[ident!("value")]);
+}

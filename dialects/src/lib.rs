@@ -1,0 +1,36 @@
+//! CIRCT's dialects on Gatewright's IR: their ops, syntax, rules and passes.
+//!
+//! [`hw`], [`comb`] and [`seq`] are whole. [`sv`], [`sim`], [`verif`], [`emit`] and [`om`] have
+//! the ops that front ends add to those; any other passes through in generic form. What a
+//! combinational op computes is written once, in terms of [`word`].
+
+pub mod comb;
+pub mod emit;
+mod family;
+pub mod hw;
+pub mod om;
+pub mod seq;
+pub mod sim;
+pub mod sv;
+pub mod verif;
+pub mod word;
+
+use gatewright_ir::Registry;
+
+/// A registry with every dialect of this crate, and their passes.
+pub fn registry() -> Registry {
+    let mut registry = Registry::new();
+    for dialect in [
+        hw::dialect,
+        comb::dialect,
+        seq::dialect,
+        sv::dialect,
+        sim::dialect,
+        verif::dialect,
+        emit::dialect,
+        om::dialect,
+    ] {
+        registry.add_dialect(dialect());
+    }
+    registry
+}

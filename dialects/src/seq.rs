@@ -1,0 +1,22 @@
+//! The `seq` dialect: registers, memories and clocks.
+
+mod clock;
+mod memory;
+mod register;
+mod upgrade;
+
+pub use clock::*;
+pub use memory::*;
+pub use register::*;
+
+use gatewright_ir::Dialect;
+
+/// The dialect.
+pub fn dialect() -> Dialect {
+    Dialect::new("seq")
+        .ops([register::ops(), memory::ops(), clock::ops()].concat())
+        .types([&clock::CLOCK_TYPE, &register::IMMUTABLE, &memory::FIRMEM, &memory::HLMEM])
+        .attrs([&clock::LEVEL, &memory::INIT])
+        .upgrade(upgrade::upgrade)
+        .complete()
+}

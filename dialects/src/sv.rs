@@ -1,0 +1,52 @@
+//! The common part of the `sv` dialect: SystemVerilog's variables, processes, macros and tasks.
+//!
+//! An op within a process runs in its place. A `sv.read_inout` outside of one is read wherever its
+//! result is used, as in CIRCT's Verilog.
+
+mod attrs;
+mod case;
+mod expression;
+mod process;
+mod task;
+mod text;
+mod upgrade;
+
+pub use attrs::*;
+pub use case::*;
+pub use expression::*;
+pub use process::*;
+pub use task::*;
+pub use text::*;
+
+use gatewright_ir::{Dialect, OpRef, Result, Scope, Trait, ensure};
+
+/// The dialect.
+pub fn dialect() -> Dialect {
+    Dialect::new("sv")
+        .ops([expression::ops(), process::ops(), case::ops(), task::ops(), text::ops()].concat())
+        .types([&crate::hw::NET])
+        .attrs(attrs::defs().into_iter().chain([&case::QUALIFIER]))
+        .hint("sv.namehint")
+        .upgrade(upgrade::upgrade)
+}
+
+/// Whether an op stands within a process, such as `sv.always` or `sv.initial`.
+pub fn is_procedural(op: OpRef) -> bool {
+    op.parent().is_some_and(|parent| parent.has(Trait::Sequential))
+}
+
+/// An op of an unknown kind, such as `sv.func`, may be a process.
+pub(crate) fn procedural(op: OpRef, _: Scope) -> Result<()> {
+    let unknown = op.parent().is_some_and(|parent| !parent.def().is_known());
+    ensure!(
+        is_procedural(op) || unknown,
+        op,
+        "must be within a process, such as `sv.always` or `sv.initial`"
+    );
+    Ok(())
+}
+
+pub(crate) fn continuous(op: OpRef, _: Scope) -> Result<()> {
+    ensure!(!is_procedural(op), op, "cannot be within a process");
+    Ok(())
+}

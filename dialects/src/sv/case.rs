@@ -1,0 +1,156 @@
+//! `sv.case`, and its patterns.
+
+use super::attrs::{parse_word, print_word};
+use super::procedural;
+use crate::hw::{EnumValue, enum_names};
+use gatewright_ir::text::{OpParser, OpPrinter};
+use gatewright_ir::{
+    Attr, AttrDef, AttrField, Bits, Constraint, Count, Ident, OpRef, Result, Scope, Trait, Type, Value,
+};
+use gatewright_ir::{ensure, ident, keywords, limits, ops};
+
+const QUALIFIERS: &[&str] = &["plain", "unique", "unique0", "priority"];
+
+pub(super) static QUALIFIER: AttrDef = AttrDef::new(
+    "sv.validation_qualifier",
+    |p, _| parse_word(p, QUALIFIERS),
+    |p, params| print_word(p.space(), params),
+)
+.wrapped();
+
+ops! {
+    pub(super) fn ops;
+
+    /// Runs the region of the first pattern that matches, or else that of the default.
+    Case = "sv.case" (selector: Value as Constraint::ANY) [
+        style: Option<CaseStyle> = "caseStyle", patterns: Vec<CasePattern> = "casePatterns", qualifier: Option<Attr> = "validationQualifier",
+    ]
+        .custom(parse_case, print_case).regions(Count::Any, 0).traits(&[Trait::Sequential]).verify(verify_case);
+}
+
+keywords! {
+    /// Which digits of a pattern match anything: none, `x` and `z`, or `z`.
+    CaseStyle: 32 { Exact = "case", IgnoreX = "casex", IgnoreZ = "casez" }
+}
+
+/// What a branch of a [`Case`] matches.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum CasePattern {
+    /// The digits `0`, `1`, `x` and `z`, the highest first.
+    Digits(String),
+    /// A value of an enum.
+    Enum(EnumValue),
+    /// Anything that no other pattern matches.
+    Default,
+}
+
+const DIGITS: [char; 4] = ['0', '1', 'x', 'z'];
+
+impl Case {
+    /// `unique`, `unique0` or `priority`, if it has one of them.
+    pub fn qualifier(&self) -> Option<Ident> {
+        self.qualifier?.params(&QUALIFIER)?[0].as_string().filter(|word| **word != *QUALIFIERS[0])
+    }
+}
+
+/// Digits are stored as an integer with two bits for each.
+impl AttrField for CasePattern {
+    const EXPECTED: &'static str = "a case pattern";
+
+    fn from_attr(attr: Option<Attr>) -> Option<Self> {
+        if attr == Some(Attr::unit()) {
+            return Some(Self::Default);
+        }
+        let Some(bits) = attr?.as_bits() else { return EnumValue::from_attr(attr).map(Self::Enum) };
+        Some(Self::Digits(
+            (0..bits.width() / 2)
+                .rev()
+                .map(|place| DIGITS[bits.extract(2 * place, 2).clamped(3) as usize])
+                .collect(),
+        ))
+    }
+
+    fn into_attr(self) -> Option<Attr> {
+        let code =
+            |digit| Bits::from_u64(2, DIGITS.iter().position(|&known| known == digit).unwrap_or(0) as u64);
+        match self {
+            Self::Digits(digits) => {
+                Some(Attr::bits(&Bits::concat(&Vec::from_iter(digits.chars().map(code)))))
+            }
+            Self::Enum(value) => value.into_attr(),
+            Self::Default => Some(Attr::unit()),
+        }
+    }
+}
+
+fn verify_case(op: OpRef, scope: Scope) -> Result<()> {
+    let (Case { patterns, .. }, ty) = (op.view(), op.operand_ty(0));
+    ensure!(patterns.len() == op.regions().len(), op, "expects a region for each pattern");
+    let fits = |pattern: &CasePattern| match pattern {
+        CasePattern::Digits(digits) => ty.as_int() == Some(digits.len() as u32),
+        CasePattern::Enum(value) => value.ty.matches(ty),
+        CasePattern::Default => true,
+    };
+    ensure!(patterns.iter().all(fits), op, "expects patterns of type `{ty}`");
+    procedural(op, scope)
+}
+
+/// `casez unique %x : i2 case b0z: { … } default: { … }`
+fn parse_case(p: &mut OpParser) -> Result<()> {
+    let style = p.attempt(CaseStyle::parse).unwrap_or(Attr::int(32, 0));
+    p.set(ident!("caseStyle"), style);
+    let qualifier = p.attempt(|p| parse_word(p, QUALIFIERS)).unwrap_or(vec![Attr::string(QUALIFIERS[0])]);
+    p.set(ident!("validationQualifier"), QUALIFIER.with(&qualifier));
+    let selector = p.operand()?;
+    p.state.operands.push(selector);
+    p.expect(":")?;
+    let ty = p.operand_type(selector)?;
+    p.attr_dict()?;
+    let mut patterns = Vec::new();
+    while p.sees("case") || p.sees("default") {
+        patterns.push(if p.one_of(&["case", "default"])? == 0 {
+            parse_pattern(p, ty)?
+        } else {
+            CasePattern::Default
+        });
+        p.expect(":")?;
+        p.region(&[])?;
+    }
+    p.state.attrs.extend(patterns.into_attr().map(|patterns| (ident!("casePatterns"), patterns)));
+    Ok(())
+}
+
+fn parse_pattern(p: &mut OpParser, ty: Type) -> Result<CasePattern> {
+    let (loc, word) = (p.loc(), p.word()?);
+    if enum_names(ty).is_some() {
+        let value = EnumValue { name: word.into(), ty };
+        ensure!(value.number().is_some(), loc, "`{word}` is no value of `{ty}`");
+        return Ok(CasePattern::Enum(value));
+    }
+    let width = ty.as_int().filter(|&width| width <= limits::WIDTH / 2).unwrap_or(0) as usize;
+    let digits = word
+        .strip_prefix('b')
+        .filter(|digits| digits.len() <= width && digits.chars().all(|digit| DIGITS.contains(&digit)));
+    let digits = digits
+        .ok_or_else(|| loc.error(format!("expected `b` and up to {width} of the digits 0, 1, x and z")))?;
+    Ok(CasePattern::Digits("0".repeat(width - digits.len()) + digits))
+}
+
+fn print_case(p: &mut OpPrinter) {
+    let (op, case) = (p.op(), p.op().view::<Case>());
+    case.style
+        .filter(|&style| style != CaseStyle::Exact)
+        .inspect(|style| _ = p.space().text(style.keyword()));
+    case.qualifier().inspect(|word| _ = p.space().text(word));
+    p.space().value(case.selector).text(" : ").ty(op.operand_ty(0));
+    p.attr_dict(&["caseStyle", "casePatterns", "validationQualifier"].map(Ident::new));
+    for (index, pattern) in case.patterns.iter().enumerate() {
+        match pattern {
+            CasePattern::Digits(digits) => p.newline().text("case b").text(digits),
+            CasePattern::Enum(value) => p.newline().text("case ").text(&value.name),
+            CasePattern::Default => p.newline().text("default"),
+        };
+        p.text(": ").region(index);
+    }
+}

@@ -1,0 +1,293 @@
+//! The storage of one graph of ops: a module's body, or the top level of a design.
+
+mod edit;
+mod op_ref;
+mod uses;
+
+pub use edit::{OpState, Point};
+pub use op_ref::OpRef;
+pub use uses::Use;
+
+use crate::{Ident, Loc, NamedAttr, OpDef, OpKind, Type};
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, entity_impl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// An op of a [`Body`]. A handle means nothing in any other body.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Op(u32);
+entity_impl!(Op, "op");
+
+/// A result of an op, an argument of a block, or a back edge that is yet to be resolved.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(u32);
+entity_impl!(Value, "value");
+
+/// A list of ops, with arguments.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Block(u32);
+entity_impl!(Block, "block");
+
+/// The blocks that an op holds in one place. Hardware dialects have at most one in a region.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Region(u32);
+entity_impl!(Region, "region");
+
+/// A short list of values.
+pub type Values = SmallVec<[Value; 4]>;
+
+/// What defines a [`Value`].
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Origin {
+    /// It is a result of this op.
+    Result(Op),
+    /// It is an argument of this block.
+    Argument(Block),
+    /// Nothing yet: see [`Body::back_edge`].
+    BackEdge,
+}
+
+/// A graph of ops with its own tables, so that bodies can be changed side by side.
+///
+/// A use may come before its definition, and cycles are ordinary. Handles are never reused: an
+/// erased op keeps its slot. New ops come from a [`Builder`](crate::Builder).
+#[derive(Clone)]
+pub struct Body {
+    ops: PrimaryMap<Op, OpData>,
+    layout: PrimaryMap<Op, Place>,
+    values: PrimaryMap<Value, ValueData>,
+    blocks: PrimaryMap<Block, BlockData>,
+    regions: PrimaryMap<Region, RegionData>,
+    operands: Vec<Value>,
+    /// Parallel to `operands`: threads each operand onto the list of its value's uses.
+    links: Vec<uses::Link>,
+    attrs: Vec<NamedAttr>,
+    op_regions: FxHashMap<Op, SmallVec<[Region; 4]>>,
+    argument_locs: FxHashMap<Value, Loc>,
+    symbols: FxHashMap<(Block, Ident), Op>,
+    revision: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Span {
+    start: u32,
+    len: u32,
+}
+
+#[derive(Clone)]
+struct OpData {
+    def: &'static OpDef,
+    operands: Span,
+    attrs: Span,
+    results: Span,
+}
+
+/// Order is kept apart from dataflow. An erased op has no block.
+#[derive(Clone)]
+struct Place {
+    block: PackedOption<Block>,
+    previous: PackedOption<Op>,
+    next: PackedOption<Op>,
+    loc: Loc,
+}
+
+#[derive(Clone)]
+struct ValueData {
+    ty: Type,
+    name: Option<Ident>,
+    origin: Origin,
+    first_use: PackedOption<uses::Slot>,
+}
+
+#[derive(Clone)]
+struct BlockData {
+    region: Region,
+    label: Option<Ident>,
+    arguments: Values,
+    first: PackedOption<Op>,
+    last: PackedOption<Op>,
+}
+
+#[derive(Clone, Default)]
+struct RegionData {
+    parent: PackedOption<Op>,
+    blocks: SmallVec<[Block; 4]>,
+}
+
+const _: () = assert!(size_of::<OpData>() <= 32);
+
+impl Span {
+    fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..(self.start + self.len) as usize
+    }
+}
+
+impl Default for Body {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Body {
+    /// A body with one empty block.
+    pub fn new() -> Self {
+        let mut body = Self {
+            ops: PrimaryMap::new(),
+            layout: PrimaryMap::new(),
+            values: PrimaryMap::new(),
+            blocks: PrimaryMap::new(),
+            regions: PrimaryMap::new(),
+            operands: Vec::new(),
+            links: Vec::new(),
+            attrs: Vec::new(),
+            op_regions: FxHashMap::default(),
+            argument_locs: FxHashMap::default(),
+            symbols: FxHashMap::default(),
+            revision: 0,
+        };
+        let root = body.add_region();
+        body.add_block(root);
+        body
+    }
+
+    /// The outermost block. In a module, its arguments are the inputs.
+    pub fn entry(&self) -> Block {
+        Block(0)
+    }
+
+    pub(crate) fn root(&self) -> Region {
+        Region(0)
+    }
+
+    /// A number that grows with every change.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// One more than the index of any op so far, for tables indexed by op.
+    pub fn op_count(&self) -> usize {
+        self.ops.len()
+    }
+
+    /// One more than the index of any value so far, for tables indexed by value.
+    pub fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Reads an op.
+    pub fn op(&self, op: Op) -> OpRef<'_> {
+        OpRef::new(self, op)
+    }
+
+    /// The ops of a block, in order.
+    pub fn ops(&self, block: Block) -> impl Iterator<Item = OpRef<'_>> + Clone {
+        std::iter::successors(self.first_op(block), |op| op.next())
+    }
+
+    /// The first op of a block.
+    pub fn first_op(&self, block: Block) -> Option<OpRef<'_>> {
+        self.blocks[block].first.map(|op| self.op(op))
+    }
+
+    /// The last op of a block: in a module's entry block, its terminator.
+    pub fn last_op(&self, block: Block) -> Option<OpRef<'_>> {
+        self.blocks[block].last.map(|op| self.op(op))
+    }
+
+    /// Every op at any depth, in the order of the text.
+    pub fn walk(&self) -> impl Iterator<Item = OpRef<'_>> {
+        self.walk_regions(&[self.root()])
+    }
+
+    fn walk_regions<'a>(&'a self, regions: &[Region]) -> impl Iterator<Item = OpRef<'a>> + use<'a> {
+        let enter = |pending: &mut SmallVec<[Op; 8]>, regions: &[Region]| {
+            let blocks = regions.iter().flat_map(|&region| self.blocks(region));
+            pending.extend(blocks.rev().filter_map(|&block| self.blocks[block].first.expand()));
+        };
+        let mut pending = SmallVec::new();
+        enter(&mut pending, regions);
+        std::iter::from_fn(move || {
+            let op = self.op(pending.pop()?);
+            pending.extend(op.next().map(OpRef::id));
+            enter(&mut pending, op.regions());
+            Some(op)
+        })
+    }
+
+    /// Every op of kind `T` at any depth, with its fields. The list is a copy, so the body can be
+    /// changed while it is gone through.
+    pub fn all<T: OpKind>(&self) -> Vec<(Op, T)> {
+        self.walk().filter_map(|op| Some((op.id(), op.get()?))).collect()
+    }
+
+    /// The blocks of a region.
+    pub fn blocks(&self, region: Region) -> &[Block] {
+        &self.regions[region].blocks
+    }
+
+    /// The arguments of a block.
+    pub fn arguments(&self, block: Block) -> &[Value] {
+        &self.blocks[block].arguments
+    }
+
+    pub(crate) fn label(&self, block: Block) -> Option<Ident> {
+        self.blocks[block].label
+    }
+
+    pub(crate) fn region_of(&self, block: Block) -> Region {
+        self.blocks[block].region
+    }
+
+    /// The op that holds a block; `None` for the entry block.
+    pub fn parent(&self, block: Block) -> Option<OpRef<'_>> {
+        self.regions[self.region_of(block)].parent.map(|op| self.op(op))
+    }
+
+    /// The op of `block` whose `sym_name` is `name`. Takes constant time.
+    pub fn lookup(&self, block: Block, name: Ident) -> Option<OpRef<'_>> {
+        self.symbols.get(&(block, name)).map(|&op| self.op(op))
+    }
+
+    /// The type of a value.
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    /// The SSA name of a value. It is a hint for output, and nothing may depend on it.
+    pub fn name(&self, value: Value) -> Option<Ident> {
+        self.values[value].name
+    }
+
+    /// What defines a value.
+    pub fn origin(&self, value: Value) -> Origin {
+        self.values[value].origin
+    }
+
+    /// The op that has `value` as a result.
+    pub fn definer(&self, value: Value) -> Option<OpRef<'_>> {
+        if let Origin::Result(op) = self.origin(value) { Some(self.op(op)) } else { None }
+    }
+
+    /// The fields of the op that defines `value`, if that is a `T`.
+    pub fn get<T: OpKind>(&self, value: Value) -> Option<T> {
+        self.definer(value)?.get()
+    }
+
+    /// The block in which a value is defined.
+    pub fn home(&self, value: Value) -> Option<Block> {
+        match self.origin(value) {
+            Origin::Result(op) => self.layout[op].block.expand(),
+            Origin::Argument(block) => Some(block),
+            Origin::BackEdge => None,
+        }
+    }
+
+    /// Where a value is defined.
+    pub fn loc(&self, value: Value) -> Loc {
+        match self.definer(value) {
+            Some(op) => op.loc(),
+            None => self.argument_locs.get(&value).copied().unwrap_or_default(),
+        }
+    }
+}

@@ -1,0 +1,288 @@
+//! Patterns, and the worklist driver that applies them until none matches.
+
+use crate::{Body, Builder, Diagnostic, Op, OpDef, OpKind, OpRef, Point, Result, Trait, Value};
+use cranelift_entity::{EntityRef, EntitySet};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+/// An interface of ops that decide case by case whether they must stay though unused, and though
+/// [pure](Trait::Pure) or [removable](Trait::Removable).
+pub struct Pinned(pub fn(OpRef) -> bool);
+
+/// Whether an op may be erased once nothing uses it. One that defines a symbol may not.
+pub fn is_removable(op: OpRef) -> bool {
+    let named = |&(name, _): &crate::NamedAttr| {
+        name == crate::ident!("inner_sym") || name == crate::ident!("sym_name")
+    };
+    (op.has(Trait::Pure) || op.has(Trait::Removable))
+        && !op.attrs().iter().any(named)
+        && !op.def().interface::<Pinned>().is_some_and(|pinned| pinned.0(op))
+}
+
+type Apply = dyn Fn(&mut Rewriter, Op) -> Result<bool> + Send + Sync;
+
+/// A named rewrite of one op.
+#[derive(Clone)]
+pub struct Pattern {
+    name: &'static str,
+    root: Option<&'static OpDef>,
+    apply: Arc<Apply>,
+}
+
+impl Pattern {
+    /// A rewrite of ops of kind `root`, or of any kind. `apply` says whether it changed anything;
+    /// an error fails the pass.
+    pub fn new(
+        name: &'static str,
+        root: Option<&'static OpDef>,
+        apply: impl Fn(&mut Rewriter, Op) -> Result<bool> + Send + Sync + 'static,
+    ) -> Self {
+        Self { name, root, apply: Arc::new(apply) }
+    }
+
+    /// A rewrite of a `T` with one result: `fold` returns the value that replaces it, which it may
+    /// build. Returning the op's own result says that it was updated in place.
+    pub fn fold<T: OpKind>(
+        name: &'static str,
+        fold: impl Fn(&mut Rewriter, T) -> Option<Value> + Send + Sync + 'static,
+    ) -> Self {
+        Self::value(name, Some(T::def()), move |rewriter, op| {
+            let fields = rewriter.op(op).get()?;
+            fold(rewriter, fields)
+        })
+    }
+
+    /// [`Pattern::fold`], for a function that reads the op itself and so may serve many kinds.
+    pub fn value(
+        name: &'static str,
+        root: Option<&'static OpDef>,
+        fold: impl Fn(&mut Rewriter, Op) -> Option<Value> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(name, root, move |rewriter, op| {
+            let before = rewriter.revision();
+            match fold(rewriter, op) {
+                // In a cycle, an op can simplify to itself.
+                Some(value) if value == rewriter.op(op).result(0) => Ok(rewriter.revision() != before),
+                Some(value) => rewriter.replace(op, &[value]).map(|()| true),
+                None => Ok(false),
+            }
+        })
+    }
+
+    /// The name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The kind of op that it applies to; `None` for any.
+    pub fn root(&self) -> Option<&'static OpDef> {
+        self.root
+    }
+}
+
+/// A [`Builder`] that starts just before the op that a pattern has matched, and tells the driver
+/// what to look at again.
+pub struct Rewriter<'a> {
+    builder: Builder<'a>,
+    root: Op,
+    worklist: Worklist,
+    inherited: &'a [crate::Ident],
+    /// Ops from this index on are the current pattern's.
+    first_new: usize,
+}
+
+/// A stack of ops, each at most once.
+#[derive(Default)]
+struct Worklist {
+    stack: Vec<Op>,
+    members: EntitySet<Op>,
+}
+
+impl Worklist {
+    fn push(&mut self, op: Op) {
+        if self.members.insert(op) {
+            self.stack.push(op);
+        }
+    }
+
+    fn pop(&mut self) -> Option<Op> {
+        self.stack.pop().inspect(|&op| _ = self.members.remove(op))
+    }
+}
+
+impl Rewriter<'_> {
+    /// The op that the pattern has matched.
+    pub fn root(&self) -> OpRef<'_> {
+        self.op(self.root)
+    }
+
+    /// Makes the users of an op's results use `values`, which have the same types, and erases it.
+    /// A new op takes over the attributes that [`Patterns::inherit`] names.
+    pub fn replace(&mut self, op: Op, values: &[Value]) -> Result<()> {
+        for (old, &new) in self.op(op).results().zip(values) {
+            let (from, to) = (self.ty(old), self.ty(new));
+            crate::ensure!(
+                from.matches(to),
+                self.op(op),
+                "has type `{from}`, but is replaced by a value of type `{to}`"
+            );
+            self.revisit_users(old);
+        }
+        let heir = values.first().and_then(|&value| self.definer(value)).map(OpRef::id);
+        if let Some(heir) = heir.filter(|heir| heir.index() >= self.first_new) {
+            for &name in self.inherited {
+                self.op(op).attr(name).inspect(|&value| self.builder.set_attr(heir, name, value));
+            }
+        }
+        self.vacate(op, |body| body.replace(op, values))
+    }
+
+    /// Erases an op. Fails if it is still used.
+    pub fn erase(&mut self, op: Op) -> Result<()> {
+        self.vacate(op, |body| body.erase(op))
+    }
+
+    /// Gives the matched op new fields, and returns its first result.
+    pub fn update<T: OpKind>(&mut self, fields: T) -> Value {
+        self.builder.update(self.root, fields);
+        self.root().result(0)
+    }
+
+    /// Has the driver look again at an op, other than the matched one, that was changed in place.
+    pub fn revisit(&mut self, op: Op) {
+        self.worklist.push(op);
+    }
+
+    fn revisit_users(&mut self, value: Value) {
+        self.builder.uses(value).for_each(|found| self.worklist.push(found.op));
+    }
+
+    /// An operand that loses a use may now be dead, or have one user, which can absorb it.
+    fn revisit_operands(&mut self, operands: &[Value]) {
+        for &value in operands {
+            match self.uses(value).take(2).count() {
+                0 => self.definer(value).map(OpRef::id).into_iter().for_each(|op| self.worklist.push(op)),
+                1 => self.revisit_users(value),
+                _ => {}
+            }
+        }
+    }
+
+    /// Runs `erase`, having moved the insertion point off the op.
+    fn vacate(&mut self, op: Op, erase: impl FnOnce(&mut Body) -> Result<()>) -> Result<()> {
+        let operands: SmallVec<[Value; 8]> =
+            self.op(op).walk().flat_map(|op| op.operands()).copied().collect();
+        if matches!(self.point(), Point::Before(at) | Point::After(at) if at == op) {
+            let (op, loc) = (self.op(op), self.op(op).loc());
+            let point = op.next().map_or(Point::End(op.block()), |next| Point::Before(next.id()));
+            self.builder.move_to(point);
+            self.builder.locate(loc);
+        }
+        erase(&mut self.builder)?;
+        self.revisit_operands(&operands);
+        Ok(())
+    }
+}
+
+impl<'a> Deref for Rewriter<'a> {
+    type Target = Builder<'a>;
+    fn deref(&self) -> &Builder<'a> {
+        &self.builder
+    }
+}
+
+impl DerefMut for Rewriter<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.builder
+    }
+}
+
+/// Patterns, indexed by the kind of op. For one op, they are tried in the order given.
+pub struct Patterns {
+    patterns: Vec<Pattern>,
+    by_root: FxHashMap<&'static OpDef, Vec<usize>>,
+    rootless: Vec<usize>,
+    inherited: Vec<crate::Ident>,
+}
+
+impl FromIterator<Pattern> for Patterns {
+    fn from_iter<I: IntoIterator<Item = Pattern>>(patterns: I) -> Self {
+        let patterns = Vec::from_iter(patterns);
+        let matching = |root| {
+            (0..patterns.len()).filter(|&i| patterns[i].root.is_none() || patterns[i].root == root).collect()
+        };
+        let by_root =
+            patterns.iter().filter_map(|pattern| Some((pattern.root?, matching(pattern.root)))).collect();
+        Self { by_root, rootless: matching(None), patterns, inherited: Vec::new() }
+    }
+}
+
+impl Patterns {
+    /// Patterns that need more rewrites than this for each op and operand are undoing each other.
+    const REWRITES_PER_OP: usize = 200;
+
+    /// Names attributes, such as name hints, that pass from an op to the new one that replaces it.
+    pub fn inherit(mut self, names: impl IntoIterator<Item = crate::Ident>) -> Self {
+        self.inherited.extend(names);
+        self
+    }
+
+    /// Rewrites until no pattern matches, erasing unused ops on the way.
+    /// Returns how often each pattern that matched did so.
+    pub fn apply(&self, body: &mut Body) -> Result<Vec<(&'static str, u64)>> {
+        let mut worklist = Worklist::default();
+        crate::order::definitions_first(body).into_iter().rev().for_each(|op| worklist.push(op));
+        let mut budget =
+            Self::REWRITES_PER_OP * body.walk().map(|op| 1 + op.operands().len()).sum::<usize>() + 100_000;
+        let mut counts = vec![0; self.patterns.len()];
+        let (builder, inherited) = (Builder::at_end(body), &self.inherited[..]);
+        let mut rewriter = Rewriter { builder, root: Op::new(0), worklist, inherited, first_new: 0 };
+        while let Some(op) = rewriter.worklist.pop() {
+            if rewriter.op(op).is_erased() {
+                continue;
+            }
+            if !rewriter.op(op).is_used() && is_removable(rewriter.op(op)) {
+                rewriter.erase(op)?;
+            } else if let Some(index) = self.rewrite(&mut rewriter, op)? {
+                counts[index] += 1;
+                budget -= 1;
+                let name = self.patterns[index].name;
+                crate::ensure!(
+                    budget > 0,
+                    rewriter.op(op),
+                    "is rewritten without end, last by the pattern `{name}`"
+                );
+            }
+        }
+        Ok(self.patterns.iter().map(Pattern::name).zip(counts).filter(|&(_, count)| count > 0).collect())
+    }
+
+    /// Applies the first pattern that matches, and returns its index.
+    fn rewrite(&self, rewriter: &mut Rewriter, op: Op) -> Result<Option<usize>> {
+        let operands: SmallVec<[Value; 8]> = rewriter.op(op).operands().into();
+        rewriter.root = op;
+        for &index in self.by_root.get(rewriter.op(op).def()).unwrap_or(&self.rootless) {
+            let pattern = &self.patterns[index];
+            rewriter.first_new = rewriter.op_count();
+            rewriter.move_to(Point::Before(op));
+            let blame = |error: Diagnostic| {
+                error.note(crate::Loc::UNKNOWN, format!("in the pattern `{}`", pattern.name))
+            };
+            let changed = (pattern.apply)(rewriter, op).map_err(blame)?;
+            if changed && !rewriter.op(op).is_erased() {
+                rewriter.op(op).results().for_each(|value| rewriter.revisit_users(value));
+                rewriter.revisit_operands(&operands);
+                rewriter.worklist.push(op);
+            }
+            (rewriter.first_new..rewriter.op_count())
+                .rev()
+                .for_each(|new| rewriter.worklist.push(Op::new(new)));
+            if changed {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,72 @@
+//! The command line. A tool with dialects or passes of its own can offer it too.
+
+mod input;
+mod opt;
+mod session;
+
+use clap::{Parser, Subcommand};
+use gatewright_ir::{Diagnostic, Registry, Result};
+use session::{Session, Status};
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+/// Compiles CIRCT's core dialects to SystemVerilog.
+#[derive(Parser)]
+#[command(name = "gatewright", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Opt(opt::Opt),
+}
+
+#[derive(Parser)]
+struct OptCli {
+    #[command(flatten)]
+    opt: opt::Opt,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(clap::Args)]
+struct Common {
+    /// The number of threads [default: one for each core]
+    #[arg(short = 'j', long, global = true, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+}
+
+/// Runs the `gatewright` command on the process's arguments.
+pub fn main(registry: Registry) -> ExitCode {
+    let Cli { command, common } = Cli::parse();
+    run(registry, &common, |session| match command {
+        Command::Opt(command) => command.run(session),
+    })
+}
+
+/// Runs `gatewright opt` on the process's arguments, as a tool of its own.
+pub fn opt_main(registry: Registry) -> ExitCode {
+    let OptCli { opt, common } = OptCli::parse();
+    run(registry, &common, |session| opt.run(session))
+}
+
+fn run(
+    registry: Registry,
+    common: &Common,
+    command: impl FnOnce(&Session) -> Result<Status> + Send,
+) -> ExitCode {
+    let session = Session::new(registry);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(common.threads.map_or(0, NonZeroUsize::get))
+        .stack_size(16 << 20);
+    let pool = pool.build().map_err(|why| Diagnostic::new(format!("cannot start threads: {why}")));
+    let status = pool.and_then(|pool| pool.install(|| command(&session))).unwrap_or_else(|error| {
+        session.report(&error);
+        Status::BadInput
+    });
+    ExitCode::from(status as u8)
+}

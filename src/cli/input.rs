@@ -1,0 +1,52 @@
+//! Reading a design from a file of any format.
+
+use super::session::Session;
+use gatewright_ir::{Design, Diagnostic, Result, limits};
+use std::fs::File;
+use std::io::{self, Read};
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub(super) struct Input {
+    /// The design, or `-` for standard input
+    #[arg(value_name = "IN")]
+    path: PathBuf,
+}
+
+impl Input {
+    /// The design is never dropped: the process ends sooner without freeing it.
+    pub(super) fn load(&self, session: &Session) -> Result<ManuallyDrop<Design>> {
+        let (name, text) = read_text(&self.path)?;
+        Design::parse(session.registry.clone(), &name, text).map(ManuallyDrop::new)
+    }
+}
+
+/// What messages call a file, and its text.
+pub(super) fn read_text(path: &Path) -> Result<(String, String)> {
+    let is_stdin = path == Path::new("-");
+    let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
+    let bytes = if is_stdin {
+        read_bytes(io::stdin(), 0)
+    } else {
+        File::open(path).and_then(|file| read_bytes(&file, file.metadata()?.len()))
+    };
+    let bytes = bytes.map_err(|why| Diagnostic::new(format!("cannot read {name}: {why}")))?;
+    let text = String::from_utf8(bytes).map_err(|error| {
+        let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let (line, column) =
+            before.split(|&byte| byte == b'\n').fold((0, 0), |(line, _), text| (line + 1, text.len() + 1));
+        Diagnostic::new(format!("{name}:{line}:{column}: expected UTF-8 text"))
+    })?;
+    Ok((name, text))
+}
+
+fn read_bytes(source: impl Read, size: u64) -> io::Result<Vec<u8>> {
+    let too_large = || io::Error::other(format!("it is past the limit of {} bytes", limits::SOURCE_BYTES));
+    if size > limits::SOURCE_BYTES {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    let read = source.take(limits::SOURCE_BYTES + 1).read_to_end(&mut bytes)?;
+    if read as u64 > limits::SOURCE_BYTES { Err(too_large()) } else { Ok(bytes) }
+}

@@ -1,0 +1,60 @@
+//! What every command shares: the registry, messages, and results on their way out.
+
+use gatewright_ir::pass::PassManager;
+use gatewright_ir::{Design, Diagnostic, Registry, Result, write_file};
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+/// The exit status.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Status {
+    Done = 0,
+    BadInput = 2,
+}
+
+pub(super) struct Session {
+    pub(super) registry: Arc<Registry>,
+    colour: bool,
+}
+
+impl Session {
+    pub(super) fn new(registry: Registry) -> Self {
+        let colour =
+            io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        Self { registry: Arc::new(registry), colour }
+    }
+
+    /// Writes a diagnostic to standard error.
+    pub(super) fn report(&self, diagnostic: &Diagnostic) {
+        self.log(&(diagnostic.render(self.colour) + "\n"));
+    }
+
+    /// Writes text to standard error. If that fails, there is nowhere left to say so.
+    pub(super) fn log(&self, text: &str) {
+        _ = io::stderr().write_all(text.as_bytes());
+    }
+
+    /// Runs passes, and reports their warnings.
+    pub(super) fn run_passes(&self, manager: &mut PassManager, design: &mut Design) -> Result<()> {
+        let result = manager.run(design);
+        manager.take_warnings().iter().for_each(|warning| self.report(warning));
+        result
+    }
+
+    /// Writes a result to a file, whole or not at all; with no path or `-`, to standard output.
+    pub(super) fn write(&self, path: Option<&Path>, parts: &[impl AsRef<[u8]>]) -> Result<()> {
+        if let Some(path) = path.filter(|&path| path != Path::new("-")) {
+            return write_file(path, parts)
+                .map_err(|why| Diagnostic::new(format!("cannot write {}: {why}", path.display())));
+        }
+        let mut out = io::stdout().lock();
+        match parts.iter().try_for_each(|part| out.write_all(part.as_ref())).and_then(|()| out.flush()) {
+            // The reader has seen all that it wants, as with `| head`.
+            Err(why) if why.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            result => {
+                result.map_err(|why| Diagnostic::new(format!("cannot write to standard output: {why}")))
+            }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Gatewright as a library: the IR, the dialects, and the pipelines that the commands run.
+
+pub mod cli;
+
+pub use gatewright_dialects as dialects;
+pub use gatewright_ir as ir;
+
+use ir::Registry;
+
+/// A registry with every dialect, pass and named pipeline.
+pub fn registry() -> Registry {
+    dialects::registry()
+}

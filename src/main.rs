@@ -1,0 +1,10 @@
+//! The `gatewright` command.
+
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    gatewright::cli::main(gatewright::registry())
+}

@@ -3,6 +3,7 @@
 pub mod cli;
 
 pub use gatewright_dialects as dialects;
+pub use gatewright_emit as emit;
 pub use gatewright_ir as ir;
 
 use ir::Registry;

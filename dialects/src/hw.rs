@@ -3,15 +3,18 @@
 mod aggregate;
 mod attrs;
 mod constant;
+mod instance_graph;
 mod module;
 mod module_syntax;
 pub mod params;
+pub mod passes;
 mod types;
 mod upgrade;
 
 pub use aggregate::*;
 pub use attrs::*;
 pub use constant::*;
+pub use instance_graph::{InstanceGraph, Site};
 pub use module::*;
 pub(crate) use module_syntax::{parse_symbol, print_symbol};
 pub use types::*;
@@ -24,6 +27,7 @@ pub fn dialect() -> Dialect {
         .ops([module::ops(), constant::ops(), aggregate::ops()].concat())
         .types(types::defs())
         .attrs(attrs::defs().into_iter().chain(params::defs()))
+        .passes(passes::all())
         .upgrade(upgrade::upgrade)
         .complete()
 }

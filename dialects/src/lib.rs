@@ -32,5 +32,13 @@ pub fn registry() -> Registry {
     ] {
         registry.add_dialect(dialect());
     }
+    registry.add_pipeline(
+        "lower-to-core",
+        "Leave only `seq.firreg`, plain memories, clock gates and dividers, and `sv`",
+        LOWER_TO_CORE,
+    );
     registry
 }
+
+const LOWER_TO_CORE: &str = "hw-memory-sim,hw.module(lower-seq-fifo,lower-seq-hlmem,lower-seq-shiftreg,lower-seq-compreg,\
+    lower-seq-firmem,lower-hw-to-sv,lower-sim-to-sv,lower-verif-to-sv)";

@@ -2,6 +2,7 @@
 
 mod clock;
 mod memory;
+pub mod passes;
 mod register;
 mod upgrade;
 
@@ -17,6 +18,7 @@ pub fn dialect() -> Dialect {
         .ops([register::ops(), memory::ops(), clock::ops()].concat())
         .types([&clock::CLOCK_TYPE, &register::IMMUTABLE, &memory::FIRMEM, &memory::HLMEM])
         .attrs([&clock::LEVEL, &memory::INIT])
+        .passes(passes::all())
         .upgrade(upgrade::upgrade)
         .complete()
 }

@@ -6,6 +6,7 @@
 mod attrs;
 mod case;
 mod expression;
+pub mod passes;
 mod process;
 mod task;
 mod text;
@@ -27,6 +28,7 @@ pub fn dialect() -> Dialect {
         .types([&crate::hw::NET])
         .attrs(attrs::defs().into_iter().chain([&case::QUALIFIER]))
         .hint("sv.namehint")
+        .passes(passes::all())
         .upgrade(upgrade::upgrade)
 }
 

@@ -90,7 +90,7 @@ ops! {
     /// As many copies as fill the result.
     Replicate = "comb.replicate" (input: Value as INT) []
         .format("$input %attrs : %signature").result().verify(verify_replicate).traits(&[Trait::Pure])
-        .interfaces(&[&Meaning::Derived(|op| Some(Prim::Replicate(op.ty().width()? / op.operand_ty(0).width()?)))]);
+        .interfaces(&[&Meaning::Derived(|op| Some(Prim::Replicate(op.ty().width()? / op.operand_ty(0).width()?.max(1))))]);
 
     /// The bits in reverse order.
     Reverse = "comb.reverse" (input: Value as INT) []
@@ -234,12 +234,8 @@ fn verify_extract(op: OpRef, _: Scope) -> Result<()> {
 
 fn verify_replicate(op: OpRef, _: Scope) -> Result<()> {
     let (part, whole) = (fixed_width(op, op.operand_ty(0))?, fixed_width(op, op.ty())?);
-    ensure!(part > 0, op, "cannot repeat an input of no bits");
-    ensure!(
-        whole >= part && whole % part == 0,
-        op,
-        "expects a result of one or more times {part} bits, but has {whole}"
-    );
+    ensure!(part > 0 || whole == 0, op, "cannot fill {whole} bits from an input of none");
+    ensure!(whole.is_multiple_of(part), op, "expects a result of a multiple of {part} bits, but has {whole}");
     Ok(())
 }
 

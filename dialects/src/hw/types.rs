@@ -92,6 +92,7 @@ impl Array {
 
     /// The parts of an array type, or of an alias of one.
     pub fn of(ty: Type) -> Option<Self> {
+        let ty = unaliased(ty);
         let (params, packed) =
             ty.params(&ARRAY).zip(Some(true)).or_else(|| ty.params(&UNPACKED).zip(Some(false)))?;
         Some(Self { size: params[0], element: params[1].as_type()?, packed })
@@ -138,12 +139,12 @@ impl Record {
 
     /// The fields of a struct type, or of an alias of one.
     pub fn of_struct(ty: Type) -> Option<Self> {
-        Some(Self { ty, params: ty.params(&STRUCT)? })
+        Some(Self { ty, params: unaliased(ty).params(&STRUCT)? })
     }
 
     /// The fields of a union type, or of an alias of one.
     pub fn of_union(ty: Type) -> Option<Self> {
-        Some(Self { ty, params: ty.params(&UNION)? })
+        Some(Self { ty, params: unaliased(ty).params(&UNION)? })
     }
 
     /// The fields, in order.
@@ -200,6 +201,14 @@ pub fn int_type(width: Attr) -> Option<Type> {
 /// The width of an integer type, where that is an expression of [parameters](params).
 pub fn parametric_width(ty: Type) -> Option<Attr> {
     ty.params(&PARAMETRIC_INT).map(|params| params[0])
+}
+
+/// The type without its outer aliases. Its parts keep theirs, as the results of ops must.
+fn unaliased(mut ty: Type) -> Type {
+    while let Some(inner) = ty.params(&ALIAS).and_then(|params| params[1].as_type()) {
+        ty = inner;
+    }
+    ty
 }
 
 fn fields(params: &[Attr]) -> impl ExactSizeIterator<Item = Field> + DoubleEndedIterator + Clone {

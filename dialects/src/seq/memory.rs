@@ -101,6 +101,25 @@ ops! {
         .infer(fifo_types).verify(verify_fifo);
 }
 
+impl FirMem {
+    /// A memory that reads at once and writes at the next edge.
+    pub fn new(name: impl Into<Ident>) -> Self {
+        let (inner_sym, init, prefix, output_file) = Default::default();
+        let (read_under_write, write_under_write) = (ReadUnderWrite::Undefined, WriteUnderWrite::PortOrder);
+        Self {
+            read_latency: 0,
+            write_latency: 1,
+            read_under_write,
+            write_under_write,
+            name: Some(name.into()),
+            inner_sym,
+            init,
+            prefix,
+            output_file,
+        }
+    }
+}
+
 keywords! {
     /// What a read with a latency gives while its word is being written. `undefined` gives the new word.
     ReadUnderWrite: 32 { Undefined = "undefined", Old = "old", New = "new" }
@@ -148,6 +167,12 @@ pub(super) struct Dimensions {
 }
 
 impl Dimensions {
+    pub(super) fn ty(&self) -> Type {
+        HLMEM.with(&Vec::from_iter(
+            self.sizes.iter().map(|&size| Attr::int(64, size)).chain([self.element.into()]),
+        ))
+    }
+
     pub(super) fn of(ty: Type) -> Option<Self> {
         let (element, sizes) = ty.params(&HLMEM)?.split_last()?;
         Some(Self {

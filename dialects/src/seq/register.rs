@@ -2,6 +2,7 @@
 
 use super::CLOCK;
 use crate::hw::{BIT, InnerSym};
+use gatewright_ir::rewrite::{Pinned, is_removable};
 use gatewright_ir::text::{OpParser, OpPrinter, Parser};
 use gatewright_ir::{
     Attr, AttrField, Bits, Constraint, Count, Ident, OpDef, OpRef, Result, Scope, Trait, Type, TypeDef,
@@ -69,7 +70,8 @@ ops! {
     /// Computes the initial values of registers, once.
     Initial = "seq.initial" (inputs: Values as INITIAL) []
         .format("($inputs) %region %attrs : %signature").results(Count::Any).region().terminator::<Yield>()
-        .traits(&[Trait::Removable, Trait::Sequential]).verify(verify_initial);
+        .traits(&[Trait::Removable, Trait::Sequential]).verify(verify_initial)
+        .interfaces(&[&Pinned(|op| op.inner_ops(0).any(|inner| !is_removable(inner) && !inner.is::<Yield>()))]);
 
     /// Gives the results of a `seq.initial`.
     Yield = "seq.yield" (values: Values as ANY) []

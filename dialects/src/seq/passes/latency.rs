@@ -1,0 +1,102 @@
+//! Leaves each `seq.firmem` reading at once and writing at the next edge, through ports that do
+//! one or the other. Latencies become registers, in the places where synthesis finds block RAM.
+//!
+//! ```text
+//! %m = seq.firmem 1, 1, undefined, port_order        =>   %m = seq.firmem 0, 1, undefined, port_order
+//! %r = seq.firmem.read_port %m[%a], clock %clock          %a_d0 = seq.firreg %a clock %clock
+//!                                                         %r = seq.firmem.read_port %m[%a_d0], clock %clock
+//! ```
+//!
+//! A read under `old` delays the word, and any other delays the address.
+
+use super::delay;
+use super::registers::inherit;
+use crate::comb::Logic;
+use crate::seq::{FirMem, ReadPort, ReadUnderWrite, ReadWritePort, Shape, WritePort};
+use gatewright_ir::pass::Pass;
+use gatewright_ir::{Body, Builder, Op, OpRef, Result, Value, ensure};
+use rustc_hash::FxHashMap;
+
+/// `lower-seq-firmem`
+pub fn lower_firmem() -> Pass {
+    Pass::on_body(
+        "lower-seq-firmem",
+        "Turn the latencies of memories into registers, and split read-write ports",
+        |body, _| {
+            let memories = body.all::<FirMem>();
+            let mut by_value: FxHashMap<Value, (&FirMem, u32)> =
+                memories.iter().map(|(op, fields)| (body.op(*op).result(0), (fields, 0))).collect();
+            let is_port =
+                |op: &OpRef| op.is::<ReadPort>() || op.is::<WritePort>() || op.is::<ReadWritePort>();
+            for port in body.walk().filter(is_port).map(OpRef::id).collect::<Vec<_>>() {
+                let op = body.op(port);
+                let (memory, count) = by_value
+                    .get_mut(&op.operands()[0])
+                    .ok_or_else(|| op.error("must use a `seq.firmem` of its own module"))?;
+                let name = format!(
+                    "{}_{count}",
+                    memory.name.filter(|name| !name.is_empty()).unwrap_or("mem".into())
+                );
+                *count += 1;
+                lower_port(body, port, memory, &name)?;
+            }
+            for (op, fields) in
+                memories.iter().filter(|(_, fields)| (fields.read_latency, fields.write_latency) != (0, 1))
+            {
+                Builder::before(body, *op)
+                    .update(*op, FirMem { read_latency: 0, write_latency: 1, ..fields.clone() });
+            }
+            Ok(())
+        },
+    )
+    .only_on("hw.module")
+    .depends_on("comb")
+}
+
+fn lower_port(body: &mut Body, port: Op, memory: &FirMem, name: &str) -> Result<()> {
+    let b = &mut Builder::before(body, port);
+    let (read, write) = match b.op(port).get::<ReadWritePort>() {
+        Some(ReadWritePort { memory, address, clock, enable, data, mode, mask }) => {
+            let (reading, mut when) =
+                (b.not(mode), |cond| Some(enable.map_or(cond, |enable| b.and(&[enable, cond]))));
+            let read = ReadPort { memory, address, clock, enable: when(reading) };
+            (Some(read), Some(WritePort { memory, address, clock, enable: when(mode), data, mask }))
+        }
+        None => (b.op(port).get(), b.op(port).get()),
+    };
+    if let Some(write) = &write {
+        let Shape { width, lanes, .. } = Shape::of(b.ty(write.memory)).expect("it has been verified");
+        let is_even = write.mask.and(lanes).is_none_or(|lanes| width.is_multiple_of(lanes));
+        ensure!(is_even, b.op(port), "has a mask that does not divide {width} bits into equal lanes");
+        ensure!(memory.write_latency > 0, b.op(port), "cannot write a memory whose write latency is 0");
+    }
+    match (read, write) {
+        (Some(ReadPort { enable: None, .. }), None) if memory.read_latency == 0 => Ok(()),
+        (None, Some(_)) if memory.write_latency == 1 => Ok(()),
+        (read, write) => {
+            write.into_iter().for_each(|write| lower_write(b, write, memory, name));
+            let word =
+                read.map(|read| lower_read(b, read, memory, name)).inspect(|&word| inherit(b, port, word));
+            b.replace(port, word.as_slice())
+        }
+    }
+}
+
+fn lower_read(b: &mut Builder, port: ReadPort, memory: &FirMem, name: &str) -> Value {
+    let (clock, enable, stages) = (port.clock, port.enable, memory.read_latency.into());
+    if memory.read_under_write == ReadUnderWrite::Old {
+        let word = b.value(ReadPort { enable: None, ..port });
+        return delay(b, &format!("{name}_rdata"), word, clock, stages, enable);
+    }
+    let address = delay(b, &format!("{name}_raddr"), port.address, clock, stages, enable);
+    b.value(ReadPort { address, enable: None, ..port })
+}
+
+fn lower_write(b: &mut Builder, port: WritePort, memory: &FirMem, name: &str) {
+    let stages = u64::from(memory.write_latency) - 1;
+    let mut later = |part: &str, value| delay(b, &format!("{name}_{part}"), value, port.clock, stages, None);
+    let (address, data) = (later("waddr", port.address), later("wdata", port.data));
+    let (enable, mask) =
+        (port.enable.map(|enable| later("wen", enable)), port.mask.map(|mask| later("wmask", mask)));
+    b.build(WritePort { address, data, enable, mask, ..port });
+}

@@ -1,0 +1,1 @@
+//! Gatewright's writers. They only read the IR.

@@ -1,0 +1,11 @@
+//! Tests that hand our output to other people's tools. A test whose tool is missing shows as
+//! ignored; where the variable `CI` is set, it fails.
+
+mod harness;
+mod verilog;
+
+fn main() {
+    let mut trials = Vec::new();
+    trials.extend(verilog::trials());
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
+}

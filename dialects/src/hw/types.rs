@@ -118,7 +118,7 @@ pub struct Field {
     pub name: Ident,
     /// Its type.
     pub ty: Type,
-    /// In a union, how many bits of padding lie above it.
+    /// In a union, how many bits of padding lie below it.
     pub offset: u64,
 }
 
@@ -160,10 +160,10 @@ impl Record {
     /// The lowest bit and the width of the field at `index`, unless they depend on a parameter.
     pub fn span(self, index: usize) -> Option<(u32, u32)> {
         let (field, whole) = (self.field(index)?, self.ty.width()?);
-        let above = match self.ty.params(&UNION) {
-            Some(_) => field.offset as u32,
-            None => self.fields().take(index).map(|field| field.ty.width()).sum::<Option<u32>>()?,
-        };
+        if self.ty.params(&UNION).is_some() {
+            return Some((field.offset as u32, field.ty.width()?));
+        }
+        let above = self.fields().take(index).map(|field| field.ty.width()).sum::<Option<u32>>()?;
         field.ty.width().map(|width| (whole - above - width, width))
     }
 }

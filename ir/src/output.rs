@@ -7,11 +7,15 @@ use std::path::Path;
 /// Writes `parts` to a file beside `path`, and then renames that, so that a failure leaves an
 /// existing file as it was. A device or pipe is written directly, and a link is followed.
 pub fn write_file(path: &Path, parts: &[impl AsRef<[u8]>]) -> io::Result<()> {
-    let write = |file: &fs::File| {
+    write_file_with(path, |file| {
         let mut writer = BufWriter::new(file);
         parts.iter().try_for_each(|part| writer.write_all(part.as_ref()))?;
         writer.flush()
-    };
+    })
+}
+
+/// [`write_file`], for content that `write` makes as it goes.
+pub fn write_file_with<T>(path: &Path, write: impl FnOnce(&fs::File) -> io::Result<T>) -> io::Result<T> {
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
         return write(&fs::OpenOptions::new().write(true).open(path)?);
@@ -20,9 +24,9 @@ pub fn write_file(path: &Path, parts: &[impl AsRef<[u8]>]) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let temporary =
         tempfile::Builder::new().prefix(".gatewright").make_in(folder, |path| fs::File::create_new(path))?;
-    write(temporary.as_file())?;
+    let result = write(temporary.as_file())?;
     if let Some(metadata) = existing {
         temporary.as_file().set_permissions(metadata.permissions())?;
     }
-    temporary.persist(&path).map(drop).map_err(|failure| failure.error)
+    temporary.persist(&path).map(|_| result).map_err(|failure| failure.error)
 }

@@ -8,6 +8,7 @@ mod case;
 mod expression;
 pub mod passes;
 mod process;
+mod raise;
 mod task;
 mod text;
 mod upgrade;
@@ -16,6 +17,7 @@ pub use attrs::*;
 pub use case::*;
 pub use expression::*;
 pub use process::*;
+pub use raise::{Macros, raise, raise_pass};
 pub use task::*;
 pub use text::*;
 

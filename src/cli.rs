@@ -3,6 +3,7 @@
 mod input;
 mod opt;
 mod session;
+mod sim;
 
 use clap::{Parser, Subcommand};
 use gatewright_ir::{Diagnostic, Registry, Result};
@@ -23,6 +24,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Opt(opt::Opt),
+    Sim(sim::Sim),
 }
 
 #[derive(Parser)]
@@ -45,6 +47,7 @@ pub fn main(registry: Registry) -> ExitCode {
     let Cli { command, common } = Cli::parse();
     run(registry, &common, |session| match command {
         Command::Opt(command) => command.run(session),
+        Command::Sim(command) => command.run(session),
     })
 }
 

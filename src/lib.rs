@@ -5,6 +5,7 @@ pub mod cli;
 pub use gatewright_dialects as dialects;
 pub use gatewright_emit as emit;
 pub use gatewright_ir as ir;
+pub use gatewright_sim as sim;
 
 use ir::Registry;
 

@@ -10,6 +10,7 @@ use std::sync::Arc;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Status {
     Done = 0,
+    CheckFailed = 1,
     BadInput = 2,
 }
 

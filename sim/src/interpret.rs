@@ -1,0 +1,42 @@
+//! The engine that needs no compiling.
+
+use crate::program::{Chunk, Code, Instruction, Program};
+
+/// Runs, in order, the blocks of `chunk` that are awake.
+pub(crate) fn run(program: &Program, chunk: &Chunk, state: &mut [u64]) {
+    let flags = chunk.flags as usize;
+    // A block that wakes itself or an earlier one does so for the next time.
+    let mut ahead = u64::MAX;
+    while state[flags] & ahead != 0 {
+        let block = (state[flags] & ahead).trailing_zeros();
+        state[flags] &= !(1 << block);
+        ahead = !1 << block;
+        for instruction in &program.instructions[chunk.blocks[block as usize].clone()] {
+            execute(program, instruction, state);
+        }
+    }
+}
+
+#[inline(always)]
+fn execute(program: &Program, &Instruction { code, to, args, mask }: &Instruction, state: &mut [u64]) {
+    let (a, b, c) = (state[args[0] as usize], state[args[1] as usize], state[args[2] as usize]);
+    let mut update = |slot: usize, bits: u64, value: u64| {
+        let changes = (state[slot] ^ value) & bits;
+        if changes != 0 {
+            state[slot] ^= changes;
+            program.wake(mask, state);
+        }
+    };
+    state[to as usize] = match code {
+        Code::Publish => return update(to as usize, u64::MAX, a),
+        Code::Store => return update(to as usize + a as usize, c, b),
+        Code::Load => state[(b + (a & mask)) as usize],
+        Code::Put => {
+            let slot = b as usize;
+            (state[slot], state[slot + 1]) = (a, state[slot + 1].wrapping_add(1));
+            state[slot + 1]
+        }
+        Code::Call => program.calls[b as usize].run(state),
+        pure => pure.eval(a, b, c).unwrap_or_default() & mask,
+    };
+}

@@ -1,0 +1,256 @@
+//! The flat netlist: all that the engines and the prover know of a design.
+//!
+//! It is an acyclic [`Graph`] of word-level primitives over inputs, [`Register`]s and [`Memory`]s.
+//! Time passes in *rounds*. In each, every [`Domain`] with a trigger that has risen fires: all its
+//! registers and memories take, at once, values computed from before the round. Rounds follow one
+//! another until nothing changes, which is how derived clocks and asynchronous resets settle.
+
+mod clocks;
+mod evaluate;
+mod flatten;
+mod graph;
+mod lower;
+mod memory_file;
+mod order;
+mod state;
+mod tasks;
+mod unknown;
+
+pub use evaluate::Evaluator;
+pub use graph::{Graph, Kind, Node};
+pub(crate) use tasks::{Action, Argument, Task, When};
+
+use gatewright_dialects::word::Word;
+use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Result, Sources};
+
+/// A design without hierarchy.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Netlist {
+    /// The combinational logic.
+    pub graph: Graph,
+    /// The inputs of the top module, as [`Kind::Input`] numbers them, and then the outputs of
+    /// [black boxes](Externs::BlackBox).
+    pub inputs: Vec<Port>,
+    /// The outputs of the top module, and then the inputs of black boxes.
+    pub outputs: Vec<Port>,
+    /// The registers, as [`Kind::Register`] numbers them.
+    pub registers: Vec<Register>,
+    /// The memories, as [`Kind::Read`] numbers them.
+    pub memories: Vec<Memory>,
+    /// The clock domains. The first is [`Domain::FREE`].
+    pub domains: Vec<Domain>,
+    /// The instances, each after its parent. The first is the top module.
+    pub instances: Vec<Instance>,
+    /// Every value that has a name.
+    pub signals: Vec<Signal>,
+    /// What was left out, for the user to know.
+    pub warnings: Vec<Diagnostic>,
+    pub(crate) tasks: Vec<Task>,
+    pub(crate) sources: Sources,
+}
+
+/// An input or output.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Port {
+    /// Its name. That of a black box's port is a path.
+    pub name: Ident,
+    /// The number of its bits.
+    pub width: u32,
+    /// Its value.
+    pub word: Word,
+    /// Whether it is an input that has clock type, reaches a clock pin, or is named as clocks are.
+    pub is_clock: bool,
+    /// The module, if this is a port of a black box.
+    pub black_box: Option<Ident>,
+}
+
+/// A name within an instance.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Name {
+    /// The position of the instance.
+    pub instance: u32,
+    /// The name there.
+    pub local: Ident,
+}
+
+/// An instance of a module.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Instance {
+    /// Its name within its parent, unless it is the top.
+    pub name: Option<Name>,
+    /// Its module.
+    pub module: Ident,
+}
+
+/// A named value.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Signal {
+    /// Its name, which no other signal has.
+    pub name: Name,
+    /// Its value.
+    pub word: Word,
+}
+
+/// The signals on whose rising edges some state changes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Debug)]
+#[non_exhaustive]
+pub struct Domain {
+    /// The clock. If it is high at the start, while the inputs are zero, that is no edge.
+    pub clock: Option<Word>,
+    /// An asynchronous reset. If it is high at the start, that is an edge.
+    pub reset: Option<Word>,
+}
+
+impl Domain {
+    /// The position of the domain without triggers. It fires in every round, so it holds latches.
+    pub const FREE: u32 = 0;
+}
+
+/// A word of state.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Register {
+    /// Its name.
+    pub name: Name,
+    /// Its value.
+    pub word: Word,
+    /// What it takes when its domain fires, with any reset taken into account.
+    pub next: Word,
+    /// The position of its domain.
+    pub domain: u32,
+    /// What it starts with, if the design says.
+    pub initial: Option<Bits>,
+}
+
+/// An array of words. Reading beyond its end gives zero.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Memory {
+    /// Its name.
+    pub name: Name,
+    /// The number of words.
+    pub depth: u64,
+    /// The bits in a word.
+    pub width: u32,
+    /// The position of the domain of all its writes.
+    pub domain: u32,
+    /// Its write ports. The later wins.
+    pub writes: Vec<Write>,
+    /// The addresses and words that its file gives it.
+    pub initial: Vec<(u64, Bits)>,
+}
+
+/// A write port.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Write {
+    /// Which word.
+    pub address: Word,
+    /// The new word.
+    pub data: Word,
+    /// Which of its bits are written. None are while the port is disabled or out of range.
+    pub mask: Word,
+}
+
+/// What becomes of an instance of a module without a body.
+#[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
+#[non_exhaustive]
+pub enum Externs {
+    /// It is an error.
+    #[default]
+    Refuse,
+    /// Its outputs are zero.
+    Stub,
+    /// Its outputs are inputs of the netlist, and its inputs are outputs.
+    BlackBox,
+}
+
+/// How a design becomes a netlist.
+#[derive(Clone, Default, Debug)]
+pub struct Elaboration {
+    /// The top module, if the design has several roots.
+    pub top: Option<String>,
+    /// The macros that are defined, each `NAME` or `NAME=TEXT`.
+    pub defines: Vec<String>,
+    /// What becomes of modules without a body.
+    pub externs: Externs,
+    /// Whether assertions, `$error` and `$fatal` are left out.
+    pub no_assert: bool,
+}
+
+impl Netlist {
+    /// Lowers a copy of a design and flattens it.
+    pub fn new(design: &Design, elaboration: &Elaboration) -> Result<Self> {
+        let located = |diagnostic: Diagnostic| diagnostic.locate(design.sources());
+        let mut netlist = flatten::flatten(design, elaboration).map_err(located)?;
+        netlist.warnings = netlist.warnings.into_iter().map(located).collect();
+        Ok(netlist)
+    }
+
+    /// The names from below the top module down to `name`, joined by dots.
+    pub fn path(&self, name: Name) -> String {
+        let names = std::iter::successors(Some(name), |name| self.instances[name.instance as usize].name);
+        let mut parts: Vec<&str> = names.map(|name| name.local.as_str()).collect();
+        parts.reverse();
+        parts.join(".")
+    }
+
+    /// Whether the design can end a simulation, with `$finish` or `$stop`.
+    pub fn can_finish(&self) -> bool {
+        self.tasks.iter().any(|task| task.action == Action::Finish)
+    }
+
+    /// The path of an instance, starting with the name of the top module.
+    pub(crate) fn instance_path(&self, instance: u32) -> String {
+        let top = self.instances[0].module;
+        match self.instances[instance as usize].name {
+            Some(name) => format!("{top}.{}", self.path(name)),
+            None => top.to_string(),
+        }
+    }
+
+    pub(crate) fn error(&self, loc: Loc, message: impl Into<String>) -> Diagnostic {
+        loc.error(message).locate(&self.sources)
+    }
+
+    /// Which words `roots` depend on, in this round or through any earlier one.
+    pub fn influence(&self, roots: impl IntoIterator<Item = Word>) -> Vec<bool> {
+        let mut reached = vec![false; self.graph.len()];
+        let mut memories = vec![false; self.memories.len()];
+        let mut pending: Vec<Word> = roots.into_iter().collect();
+        let triggers = |domain: u32| {
+            let Domain { clock, reset } = self.domains[domain as usize];
+            clock.into_iter().chain(reset)
+        };
+        while let Some(word) = pending.pop() {
+            if std::mem::replace(&mut reached[word.0 as usize], true) {
+                continue;
+            }
+            pending.extend(&self.graph[word].args);
+            match self.graph[word].kind {
+                Kind::Register(index) => {
+                    let register = &self.registers[index as usize];
+                    pending.extend(triggers(register.domain).chain([register.next]));
+                }
+                Kind::Read(index) if !std::mem::replace(&mut memories[index as usize], true) => {
+                    let memory = &self.memories[index as usize];
+                    pending
+                        .extend(memory.writes.iter().flat_map(Write::words).chain(triggers(memory.domain)));
+                }
+                _ => {}
+            }
+        }
+        reached
+    }
+}
+
+impl Write {
+    /// The address, the data and the mask.
+    pub fn words(&self) -> [Word; 3] {
+        [self.address, self.data, self.mask]
+    }
+}

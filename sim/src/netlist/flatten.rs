@@ -1,0 +1,337 @@
+//! Expands each instance into nodes, in no order yet.
+
+use super::order::{Tangle, order};
+use super::{Argument, Domain, Elaboration, Externs, Instance, Kind, Name, Netlist, Node, Port, Signal};
+use super::{clocks, lower, state, unknown};
+use crate::limits;
+use cranelift_entity::EntityRef;
+use gatewright_dialects::word::{Meaning, Prim, Word, Words};
+use gatewright_dialects::{hw, seq, sv};
+use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Op, OpRef, Result, Trait, Unit, Value, ident};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
+
+/// How many of a loop's values its error shows.
+const LOOP_NOTES: usize = 12;
+
+pub(super) fn flatten(design: &Design, elaboration: &Elaboration) -> Result<Netlist> {
+    let lower::Lowered { design, top, skipped } = lower::lower(design, elaboration)?;
+    let mut flattener = Flattener {
+        design: &design,
+        elaboration,
+        netlist: Netlist {
+            domains: vec![Domain::default()],
+            sources: design.sources().clone(),
+            ..Netlist::default()
+        },
+        nodes: Vec::new(),
+        frames: Vec::new(),
+        pins: Vec::new(),
+        write_domains: Vec::new(),
+        memory_words: 0,
+        text_order: FxHashMap::default(),
+        unknowns: Vec::new(),
+        skipped,
+    };
+    flattener.add_top(design.unit(top).expect("the top module has a body"))?;
+    let mut next = 0;
+    while let Some(&(frame, unit)) = flattener.frames.get(next) {
+        flattener.add_body(frame, unit)?;
+        next += 1;
+    }
+    flattener.finish()
+}
+
+/// While it works, the words in `netlist` are positions in `nodes`.
+pub(super) struct Flattener<'a> {
+    design: &'a Design,
+    pub(super) elaboration: &'a Elaboration,
+    pub(super) netlist: Netlist,
+    nodes: Vec<Node>,
+    frames: Vec<(Frame, Unit<'a>)>,
+    /// The words that clock something.
+    pub(super) pins: Vec<Word>,
+    /// For each memory, the domain of each write port.
+    pub(super) write_domains: Vec<Vec<u32>>,
+    pub(super) memory_words: u64,
+    /// The position of each op, for the modules where it has been needed.
+    pub(super) text_order: FxHashMap<Ident, FxHashMap<Op, usize>>,
+    unknowns: Vec<Diagnostic>,
+    /// Where the statements are that will not run.
+    pub(super) skipped: Vec<Loc>,
+}
+
+/// An instance. Each value of its body has a node from the start, so that a use may come first.
+#[derive(Clone, Copy)]
+pub(super) struct Frame {
+    pub(super) instance: u32,
+    base: u32,
+}
+
+impl Frame {
+    pub(super) fn word(self, value: Value) -> Word {
+        Word(self.base + value.index() as u32)
+    }
+
+    pub(super) fn name(self, local: Ident) -> Name {
+        Name { instance: self.instance, local }
+    }
+}
+
+impl Words for Flattener<'_> {
+    fn constant(&mut self, bits: Bits) -> Word {
+        self.node(bits.width(), Kind::Constant(bits), &[])
+    }
+
+    fn apply(&mut self, prim: Prim, args: &[Word]) -> Word {
+        self.node(prim.width(args.iter().map(|&arg| self.width(arg))), Kind::Prim(prim), args)
+    }
+}
+
+impl<'a> Flattener<'a> {
+    pub(super) fn node(&mut self, width: u32, kind: Kind, args: &[Word]) -> Word {
+        self.nodes.push(Node { kind, width, args: args.into() });
+        Word(self.nodes.len() as u32 - 1)
+    }
+
+    pub(super) fn width(&self, word: Word) -> u32 {
+        self.nodes[word.0 as usize].width
+    }
+
+    pub(super) fn int(&mut self, width: u32, value: u64) -> Word {
+        self.constant(Bits::from_u64(width, value))
+    }
+
+    pub(super) fn not(&mut self, bit: Word) -> Word {
+        let one = self.int(1, 1);
+        self.apply(Prim::Xor, &[bit, one])
+    }
+
+    /// Gives the node of a value its definition.
+    pub(super) fn define(&mut self, value: Word, definition: Word) {
+        let node = &mut self.nodes[value.0 as usize];
+        (node.kind, node.args) = (Kind::Prim(Prim::Concat), smallvec![definition]);
+    }
+
+    fn enter(&mut self, unit: Unit<'a>, name: Option<Name>) -> Frame {
+        let frame = Frame { instance: self.netlist.instances.len() as u32, base: self.nodes.len() as u32 };
+        self.netlist.instances.push(Instance { name, module: unit.name() });
+        self.frames.push((frame, unit));
+        self.nodes.extend((0..unit.body.value_count()).map(|index| Node {
+            kind: Kind::Constant(Bits::zero(0)),
+            width: unit.body.ty(Value::new(index)).width().unwrap_or(0),
+            args: SmallVec::new(),
+        }));
+        frame
+    }
+
+    fn add_top(&mut self, unit: Unit<'a>) -> Result<()> {
+        if let Some(port) = hw::ports(unit.op).find(|port| port.ty.width().is_none()) {
+            return Err(unit.op.error(format!(
+                "has the port `{}`, whose type `{}` cannot be simulated",
+                port.name, port.ty
+            )));
+        }
+        let frame = self.enter(unit, None);
+        for (port, &value) in hw::inputs(unit.op).zip(unit.body.arguments(unit.body.entry())) {
+            let named = matches!(port.name.as_str(), "clk" | "clock" | "clk_i") && port.ty.width() == Some(1);
+            self.add_input(port.name, frame.word(value), named || port.ty.matches(seq::clock_type()), None);
+        }
+        for (port, &value) in hw::outputs(unit.op).zip(hw::output_values(unit.body)) {
+            self.add_output(port.name, frame.word(value), None);
+        }
+        Ok(())
+    }
+
+    fn add_input(&mut self, name: Ident, value: Word, is_clock: bool, black_box: Option<Ident>) {
+        let width = self.width(value);
+        let word = self.node(width, Kind::Input(self.netlist.inputs.len() as u32), &[]);
+        self.define(value, word);
+        self.netlist.inputs.push(Port { name, width, word, is_clock, black_box });
+    }
+
+    fn add_output(&mut self, name: Ident, word: Word, black_box: Option<Ident>) {
+        self.netlist.outputs.push(Port { name, width: self.width(word), word, is_clock: false, black_box });
+    }
+
+    fn add_body(&mut self, frame: Frame, unit: Unit<'a>) -> Result<()> {
+        for op in unit.body.ops(unit.body.entry()) {
+            if let Some(meaning) = Meaning::of(op) {
+                self.add_logic(op, meaning, frame);
+            } else if let Some(callee) = hw::callee(op) {
+                self.add_instance(op, callee, frame)?;
+            } else if !(op.has(Trait::Terminator) || self.add_state(op, frame)? || self.add_tasks(op, frame))
+            {
+                self.add_unknown(op, frame);
+            }
+        }
+        self.add_signals(frame, unit);
+        Ok(())
+    }
+
+    fn add_logic(&mut self, op: OpRef, meaning: Meaning, frame: Frame) {
+        if op.operand_types().chain(op.result_types()).any(|ty| ty.width().is_none()) {
+            return self.add_unknown(op, frame);
+        }
+        let args: SmallVec<[Word; 4]> = op.operands().iter().map(|&value| frame.word(value)).collect();
+        for (index, result) in op.results().enumerate() {
+            let Some(word) = meaning.expand(op, index, &args, self) else {
+                return self.add_unknown(op, frame);
+            };
+            self.define(frame.word(result), word);
+        }
+    }
+
+    fn add_unknown(&mut self, op: OpRef, frame: Frame) {
+        if op.results().len() == 0 {
+            return self.skipped.push(op.loc());
+        }
+        for word in op.results().map(|result| frame.word(result)) {
+            self.nodes[word.0 as usize].kind = Kind::Unknown(self.unknowns.len() as u32);
+        }
+        self.unknowns.push(op.error("cannot be simulated"));
+    }
+
+    fn add_instance(&mut self, op: OpRef, callee: Ident, frame: Frame) -> Result<()> {
+        let module =
+            self.design.lookup(callee).ok_or_else(|| op.error(format!("names no module: `@{callee}`")))?;
+        let name =
+            frame.name(op.attr(ident!("instanceName")).and_then(|name| name.as_string()).unwrap_or_default());
+        let (inputs, results) = (
+            op.operands().iter().map(|&value| frame.word(value)),
+            op.results().map(|value| frame.word(value)),
+        );
+        if let Some(unit) = self.design.unit(module.id()) {
+            let inner = self.enter(unit, Some(name));
+            for (&argument, input) in unit.body.arguments(unit.body.entry()).iter().zip(inputs) {
+                self.define(inner.word(argument), input);
+            }
+            for (result, &output) in results.zip(hw::output_values(unit.body)) {
+                self.define(result, inner.word(output));
+            }
+            return Ok(());
+        }
+        match self.elaboration.externs {
+            Externs::Refuse => {
+                let error = op.error(format!("is of `@{callee}`, which has no body"));
+                return Err(error.help("`--stub-externs` ties the outputs of such modules to zero"));
+            }
+            Externs::Stub => {
+                for result in results {
+                    let zero = self.int(self.width(result), 0);
+                    self.define(result, zero);
+                }
+            }
+            Externs::BlackBox => {
+                let path = self.netlist.path(name);
+                let named = |port: hw::Port| Ident::from(format!("{path}.{}", port.name));
+                let view = op.view::<hw::Instance>();
+                let known_as =
+                    module.attr(ident!("verilogName")).and_then(|name| name.as_string()).unwrap_or(callee);
+                let parameters = op.attr(ident!("parameters")).filter(|_| !view.parameters.is_empty());
+                let kind =
+                    Some(parameters.map_or(known_as, |parameters| format!("{known_as} {parameters}").into()));
+                hw::inputs(module)
+                    .zip(inputs)
+                    .for_each(|(port, word)| self.add_output(named(port), word, kind));
+                hw::outputs(module)
+                    .zip(results)
+                    .for_each(|(port, word)| self.add_input(named(port), word, false, kind));
+            }
+        }
+        Ok(())
+    }
+
+    /// A name goes to a port first, then to a register or wire, and last to a value that hints at it.
+    fn add_signals(&mut self, frame: Frame, unit: Unit) {
+        let body = unit.body;
+        let inputs = hw::inputs(unit.op).zip(body.arguments(body.entry()));
+        let ports = inputs
+            .chain(hw::outputs(unit.op).zip(hw::output_values(body)))
+            .map(|(port, &value)| (port.name, value));
+        let ops = body.ops(body.entry()).filter(|op| op.results().len() == 1);
+        let declared =
+            ops.clone().filter_map(|op| Some((op.attr(ident!("name"))?.as_string()?, op.result(0))));
+        let hinted =
+            ops.filter_map(|op| Some((sv::name_hint(op).or_else(|| body.name(op.result(0)))?, op.result(0))));
+        let mut taken = FxHashSet::default();
+        for (name, value) in ports.chain(declared).chain(hinted) {
+            if !name.is_empty() && body.ty(value).width().is_some() && taken.insert(name) {
+                self.netlist.signals.push(Signal { name: frame.name(name), word: frame.word(value) });
+            }
+        }
+    }
+
+    fn finish(self) -> Result<Netlist> {
+        let (graph, words) = order(&self.nodes).map_err(|tangle| self.explain(tangle))?;
+        let Self { mut netlist, mut pins, write_domains, unknowns, mut skipped, .. } = self;
+        netlist.graph = graph;
+        let map = |word: &mut Word| *word = words[word.0 as usize];
+        renumber(&mut netlist, map);
+        pins.iter_mut().for_each(map);
+        state::merge_domains(&mut netlist, &write_domains);
+        netlist.tasks.retain(|task| !netlist.graph.bits(task.guard).is_some_and(Bits::is_zero));
+        clocks::mark_clocks(&mut netlist, &pins);
+        skipped.extend(unknown::isolate(&mut netlist, &unknowns)?);
+        if let Some(first) = skipped.first() {
+            netlist.warnings.push(first.warning(match skipped.iter().unique().count() - 1 {
+                0 => "this is skipped: it cannot be simulated, and affects no output".to_owned(),
+                more => format!(
+                    "this and {more} more are skipped: they cannot be simulated, and affect no output"
+                ),
+            }));
+        }
+        Ok(netlist)
+    }
+
+    fn explain(&self, tangle: Tangle) -> Diagnostic {
+        let names: FxHashMap<Word, Name> =
+            self.netlist.signals.iter().rev().map(|signal| (signal.word, signal.name)).collect();
+        let source = |word: Word| {
+            let (frame, unit) =
+                self.frames[self.frames.partition_point(|(frame, _)| frame.base <= word.0) - 1];
+            let index = (word.0 - frame.base) as usize;
+            (index < unit.body.value_count()).then(|| (word, unit.body.loc(Value::new(index))))
+        };
+        match tangle {
+            Tangle::TooLarge(word) => source(word).map_or(Loc::UNKNOWN, |(_, loc)| loc).error(format!(
+                "taking a cycle of words apart into bits is past the limit of {} steps",
+                limits::CYCLE_STEPS
+            )),
+            Tangle::Loop(words) => {
+                let path = words.into_iter().rev().filter_map(source).dedup().collect_vec();
+                let named =
+                    path.iter().filter_map(|(word, _)| names.get(word)).map(|&name| self.netlist.path(name));
+                let named = named.take(LOOP_NOTES).map(|path| format!("`{path}`")).join(", ");
+                let message =
+                    format!("combinational loop{}{named}", if named.is_empty() { "" } else { " through " });
+                let mut locs = path.iter().map(|&(_, loc)| loc).unique().take(LOOP_NOTES);
+                let error = locs.next().unwrap_or(Loc::UNKNOWN).error(message);
+                locs.fold(error, |error, loc| error.note(loc, "which feeds this"))
+            }
+        }
+    }
+}
+
+fn renumber(netlist: &mut Netlist, map: impl Fn(&mut Word) + Copy) {
+    netlist.inputs.iter_mut().chain(&mut netlist.outputs).for_each(|port| map(&mut port.word));
+    netlist.signals.iter_mut().for_each(|signal| map(&mut signal.word));
+    netlist.registers.iter_mut().flat_map(|register| [&mut register.word, &mut register.next]).for_each(map);
+    netlist
+        .domains
+        .iter_mut()
+        .flat_map(|domain| domain.clock.iter_mut().chain(&mut domain.reset))
+        .for_each(map);
+    for write in netlist.memories.iter_mut().flat_map(|memory| &mut memory.writes) {
+        [&mut write.address, &mut write.data, &mut write.mask].into_iter().for_each(map);
+    }
+    for task in &mut netlist.tasks {
+        map(&mut task.guard);
+        for argument in &mut task.arguments {
+            if let Argument::Value(word) = argument {
+                map(word);
+            }
+        }
+    }
+}

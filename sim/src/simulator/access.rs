@@ -1,0 +1,266 @@
+//! Reading and writing a simulation's signals and memories.
+
+use super::{Progress, Simulator};
+use crate::netlist::{Kind, Netlist};
+use crate::program::{Planes, Program};
+use gatewright_dialects::word::Word;
+use gatewright_ir::{Bits, Diagnostic, Result};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// A signal that has been looked up. It is good only for the simulator that gave it.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Signal(pub(crate) Word);
+
+/// A memory that has been looked up. It is good only for the simulator that gave it.
+#[derive(Clone, Copy, Debug)]
+pub struct Memory {
+    planes: Planes,
+    depth: u64,
+    width: u32,
+}
+
+impl Memory {
+    /// The number of words.
+    pub fn depth(&self) -> u64 {
+        self.depth
+    }
+
+    /// The bits in a word.
+    pub fn width(&self) -> u32 {
+        self.width
+    }
+
+    fn check(&self, address: u64) -> Result<()> {
+        let error =
+            || Diagnostic::new(format!("the address {address} is beyond the memory's {} words", self.depth));
+        if address < self.depth { Ok(()) } else { Err(error()) }
+    }
+}
+
+/// All the state of a simulation at one time.
+#[derive(Clone)]
+pub struct Snapshot {
+    program: Arc<Program>,
+    state: Vec<u64>,
+    progress: Progress,
+}
+
+pub(super) struct Names {
+    signals: FxHashMap<String, Word>,
+    memories: FxHashMap<String, usize>,
+}
+
+/// Words that depend on every register and memory.
+pub(super) fn all_state(netlist: &mut Netlist) -> Vec<Word> {
+    let Netlist { graph, registers, memories, .. } = netlist;
+    let reads = memories.iter().zip(0..).map(|(memory, index)| {
+        let address = graph.int(memory.depth.max(2).next_power_of_two().ilog2(), 0);
+        graph.add(Kind::Read(index), memory.width, &[address])
+    });
+    reads.chain(registers.iter().map(|register| register.word)).collect()
+}
+
+fn read(planes: Planes, width: u32, address: u64, state: &[u64]) -> Bits {
+    Bits::from_words(
+        width,
+        (0..width.div_ceil(64) as usize).map(|limb| state[planes.slot(limb, address) as usize]),
+    )
+}
+
+fn fit(value: &Bits, width: u32) -> Result<Bits> {
+    let error = || Diagnostic::new(format!("{value:#x} does not fit in {width} bits"));
+    if value.significant_bits() <= width { Ok(value.resize(width)) } else { Err(error()) }
+}
+
+fn left_out(path: &str) -> Diagnostic {
+    Diagnostic::new(format!("`{path}` is not simulated, since no output depends on it"))
+        .help("turn `outputs_only` off")
+}
+
+impl Simulator {
+    pub(super) fn initialise(&mut self, seed: Option<u64>) {
+        let mut random = seed.map(fastrand::Rng::with_seed);
+        let mut unset = |width| random.as_mut().map(|random| crate::random::bits(random, width));
+        let (program, state) = (&self.machine.program, &mut self.machine.state);
+        for register in &self.netlist.registers {
+            let value = register.initial.clone().or_else(|| unset(self.netlist.graph[register.word].width));
+            if let Some((slots, value)) = program.words.get(&register.word).zip(value) {
+                slots.iter().zip(value.words()).for_each(|(&slot, &limb)| state[slot as usize] = limb);
+            }
+        }
+        for (memory, planes) in self.netlist.memories.iter().zip(&program.memories) {
+            let Some(planes) = planes else { continue };
+            let random = (0..memory.depth).map_while(|address| Some((address, unset(memory.width)?)));
+            for (address, word) in random.chain(memory.initial.iter().cloned()) {
+                word.words()
+                    .iter()
+                    .enumerate()
+                    .for_each(|(limb, &bits)| state[planes.slot(limb, address) as usize] = bits);
+            }
+        }
+    }
+
+    fn names(&self) -> &Names {
+        let netlist = &self.netlist;
+        self.names.get_or_init(|| Names {
+            signals: netlist
+                .signals
+                .iter()
+                .rev()
+                .map(|signal| (netlist.path(signal.name), signal.word))
+                .collect(),
+            memories: netlist
+                .memories
+                .iter()
+                .enumerate()
+                .rev()
+                .map(|(index, memory)| (netlist.path(memory.name), index))
+                .collect(),
+        })
+    }
+
+    /// Finds a port, register, wire or named value by its path: the names of the instances below
+    /// the top module and its own, joined by dots.
+    pub fn signal(&self, path: &str) -> Result<Signal> {
+        let signals = &self.names().signals;
+        let unknown =
+            || Diagnostic::new(format!("there is no signal `{path}`")).suggest(path, signals.keys());
+        let word = *signals.get(path).ok_or_else(unknown)?;
+        let is_live = |word: Word| self.live[word.0 as usize];
+        let (mut pending, mut seen) = (vec![word], rustc_hash::FxHashSet::default());
+        while let Some(word) = pending.pop() {
+            let node = &self.netlist.graph[word];
+            match node.kind {
+                _ if is_live(word) || !seen.insert(word) => {}
+                Kind::Register(_) => return Err(left_out(path)),
+                Kind::Read(memory) if self.machine.program.memories[memory as usize].is_none() => {
+                    return Err(left_out(path));
+                }
+                _ => pending.extend(&node.args),
+            }
+        }
+        Ok(Signal(word))
+    }
+
+    /// Finds a memory by its path.
+    pub fn memory(&self, path: &str) -> Result<Memory> {
+        let memories = &self.names().memories;
+        let unknown =
+            || Diagnostic::new(format!("there is no memory `{path}`")).suggest(path, memories.keys());
+        let index = *memories.get(path).ok_or_else(unknown)?;
+        let memory = &self.netlist.memories[index];
+        let planes = self.machine.program.memories[index].ok_or_else(|| left_out(path))?;
+        Ok(Memory { planes, depth: memory.depth, width: memory.width })
+    }
+
+    /// The value of the signal at `path`, which must fit in 64 bits.
+    pub fn peek(&mut self, path: &str) -> Result<u64> {
+        let value = self.get(self.signal(path)?);
+        value
+            .to_u64()
+            .ok_or_else(|| Diagnostic::new(format!("`{path}` is {value:#x}, which does not fit in 64 bits")))
+    }
+
+    /// Sets the input or register at `path`.
+    pub fn poke(&mut self, path: &str, value: u64) -> Result<()> {
+        let result = self.set(self.signal(path)?, &Bits::from_u64(64, value));
+        result.map_err(|error| Diagnostic::new(format!("cannot set `{path}`: {}", error.message())))
+    }
+
+    /// The value of a signal.
+    pub fn get(&mut self, signal: Signal) -> Bits {
+        self.update();
+        self.value(signal.0)
+    }
+
+    /// The value of the output at this position in the [netlist](Self::netlist).
+    pub fn output(&mut self, index: usize) -> Bits {
+        self.get(Signal(self.netlist.outputs[index].word))
+    }
+
+    /// Sets the input at this position in the [netlist](Self::netlist).
+    pub fn set_input(&mut self, index: usize, value: &Bits) -> Result<()> {
+        self.set(Signal(self.netlist.inputs[index].word), value)
+    }
+
+    /// Sets an input or a register. The value may have any width, if it fits.
+    pub fn set(&mut self, signal: Signal, value: &Bits) -> Result<()> {
+        let (node, program, state) =
+            (&self.netlist.graph[signal.0], &self.machine.program, &mut self.machine.state);
+        let value = fit(value, node.width)?;
+        let slots = match node.kind {
+            _ if node.width == 0 => return Ok(()),
+            Kind::Input(_) | Kind::Register(_) => &program.words[&signal.0],
+            _ => return Err(Diagnostic::new("it is neither an input nor a register")),
+        };
+        let mut changed = false;
+        for (&slot, &limb) in slots.iter().zip(value.words()) {
+            changed |= std::mem::replace(&mut state[slot as usize], limb) != limb;
+        }
+        match node.kind {
+            Kind::Input(index) if changed => program.wake(program.input_wakes[index as usize], state),
+            _ => self.is_disturbed |= changed,
+        }
+        self.is_settled &= !changed;
+        Ok(())
+    }
+
+    /// The word of a memory at `address`.
+    pub fn read(&mut self, memory: Memory, address: u64) -> Result<Bits> {
+        memory.check(address)?;
+        self.propagate();
+        Ok(read(memory.planes, memory.width, address, &self.machine.state))
+    }
+
+    /// Sets the word of a memory at `address`. The value may have any width, if it fits.
+    pub fn write(&mut self, memory: Memory, address: u64, value: &Bits) -> Result<()> {
+        memory.check(address)?;
+        for (limb, &bits) in fit(value, memory.width)?.words().iter().enumerate() {
+            self.machine.state[memory.planes.slot(limb, address) as usize] = bits;
+        }
+        (self.is_disturbed, self.is_settled) = (true, false);
+        Ok(())
+    }
+
+    /// Saves the inputs, the state and the count of cycles.
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot {
+            program: self.machine.program.clone(),
+            state: self.machine.state.clone(),
+            progress: self.progress.clone(),
+        }
+    }
+
+    /// Returns to a snapshot of this simulator.
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
+        if !Arc::ptr_eq(&snapshot.program, &self.machine.program) {
+            return Err(Diagnostic::new("the snapshot is of another simulator"));
+        }
+        self.machine.state.copy_from_slice(&snapshot.state);
+        self.progress = snapshot.progress.clone();
+        (self.is_disturbed, self.is_settled) = (true, false);
+        Ok(())
+    }
+
+    /// Brings every slot up to date.
+    pub(super) fn update(&mut self) {
+        self.propagate();
+        self.machine.run(|program| &program.logic);
+    }
+
+    /// The value of a word, from slots that are up to date.
+    pub(super) fn value(&mut self, word: Word) -> Bits {
+        let (netlist, program, state) = (&self.netlist, &self.machine.program, &self.machine.state);
+        let known = |word: Word| {
+            let limbs = program.words.get(&word)?.iter().map(|&slot| state[slot as usize]);
+            Some(Bits::from_words(netlist.graph[word].width, limbs))
+        };
+        let word_at = |memory: u32, address: &Bits| {
+            let width = netlist.memories[memory as usize].width;
+            let place = program.memories[memory as usize].zip(address.to_u64());
+            place.map_or_else(|| Bits::zero(width), |(planes, address)| read(planes, width, address, state))
+        };
+        known(word).unwrap_or_else(|| self.evaluator.value(&netlist.graph, word, known, word_at).clone())
+    }
+}

@@ -1,0 +1,309 @@
+//! Vector files: a header of port names, and then a row of values for each cycle.
+//!
+//! ```text
+//! a,b,sum
+//! 1,0x2,3
+//! -1,0b1,
+//! ```
+
+use crate::netlist::{Netlist, Port};
+use crate::{Simulator, Stop};
+use gatewright_ir::{Bits, Diagnostic, Loc, Result, SourceFile, Sources, limits};
+use itertools::Itertools;
+
+/// What may stand between cells.
+const SEPARATORS: [u8; 4] = *b",;\t ";
+/// How many lines may be titles.
+const PREAMBLE: usize = 64;
+
+/// A port, by its position in a [`Netlist`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Column {
+    /// An input.
+    Input(usize),
+    /// An output.
+    Output(usize),
+}
+
+impl Column {
+    /// The port.
+    pub fn port(self, netlist: &Netlist) -> &Port {
+        match self {
+            Self::Input(index) => &netlist.inputs[index],
+            Self::Output(index) => &netlist.outputs[index],
+        }
+    }
+
+    /// Every port that has bits and is no clock, inputs first.
+    pub fn all(netlist: &Netlist) -> Vec<Self> {
+        let mut columns = Self::every(netlist).collect_vec();
+        columns.retain(|column| column.port(netlist).width > 0 && !column.port(netlist).is_clock);
+        columns
+    }
+
+    fn every(netlist: &Netlist) -> impl DoubleEndedIterator<Item = Self> + use<> {
+        (0..netlist.inputs.len()).map(Self::Input).chain((0..netlist.outputs.len()).map(Self::Output))
+    }
+}
+
+/// Inputs to apply, and outputs to expect.
+#[derive(Clone, Default)]
+pub struct Vectors {
+    columns: Vec<Column>,
+    rows: Vec<(Vec<Option<Bits>>, Loc)>,
+    sources: Sources,
+}
+
+impl Vectors {
+    /// Vectors without rows.
+    pub fn new(columns: Vec<Column>) -> Self {
+        Self { columns, ..Self::default() }
+    }
+
+    /// Adds a row, with a cell for each column. An output without a value is not compared.
+    pub fn push(&mut self, row: Vec<Option<Bits>>) {
+        assert_eq!(row.len(), self.columns.len(), "a row has a cell for each column");
+        self.rows.push((row, Loc::UNKNOWN));
+    }
+
+    /// The columns.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The rows.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = &[Option<Bits>]> {
+        self.rows.iter().map(|(cells, _)| &cells[..])
+    }
+
+    /// Reads the text of a file called `name`, for the ports of `netlist`.
+    pub fn parse(name: &str, text: impl Into<String>, netlist: &Netlist) -> Result<Self> {
+        let mut sources = Sources::default();
+        let file = sources.add(name, text)?;
+        let vectors = Self::read(&file, netlist).map_err(|error| error.locate(&sources))?;
+        Ok(Self { sources, ..vectors })
+    }
+
+    fn read(file: &SourceFile, netlist: &Netlist) -> Result<Self> {
+        let mut ports =
+            Column::every(netlist).rev().into_group_map_by(|column| column.port(netlist).name.as_str());
+        let (separator, skipped) = find_header(file.text(), |name| ports.contains_key(name));
+        let mut records = records(file.text(), separator).skip_while(|record| record.start < skipped);
+        let header = records.next().ok_or_else(|| file.loc(0).error("expected a header of port names"))?;
+        let at = |record: &Record, index: usize| file.loc(record.offset(file.text(), index));
+        let mut vectors = Self::default();
+        // A spreadsheet may save empty columns after the last.
+        let count = header
+            .cells
+            .iter()
+            .rposition(|name| ports.contains_key(&**name) || !name.is_empty())
+            .map_or(0, |last| last + 1);
+        for (index, name) in header.cells[..count].iter().enumerate() {
+            let Some(unused) = ports.get_mut(&**name) else {
+                let error = at(&header, index)
+                    .error(format!("header, column {}: there is no port `{name}`", index + 1));
+                return Err(error
+                    .suggest(name, Column::every(netlist).map(|column| column.port(netlist).name.as_str())));
+            };
+            unused.sort_by_key(|column| column.port(netlist).width > 0);
+            let repeated = || {
+                at(&header, index)
+                    .error(format!("header, column {}: `{name}` has a column already", index + 1))
+            };
+            vectors.columns.push(unused.pop().ok_or_else(repeated)?);
+        }
+        let is_missing = |column: &Column| {
+            matches!(column, Column::Input(_)) && ports[column.port(netlist).name.as_str()].contains(column)
+        };
+        let missing = Column::all(netlist)
+            .into_iter()
+            .filter(is_missing)
+            .map(|column| format!("`{}`", column.port(netlist).name))
+            .join(", ");
+        if !missing.is_empty() {
+            return Err(at(&header, 0).error(format!(
+                "header: every input but a clock needs a column, and there is none for {missing}"
+            )));
+        }
+        for (row, record) in records.enumerate() {
+            let found = record.cells.len();
+            if found < count || record.cells[count..].iter().any(|cell| !cell.is_empty()) {
+                return Err(at(&record, count)
+                    .error(format!("row {row}: expected {count} cells, but there are {found}")));
+            }
+            let cell = |(index, column): (usize, &Column)| {
+                let (text, port) = (&record.cells[index], column.port(netlist));
+                let value = match column {
+                    Column::Output(_) if text.is_empty() => Ok(None),
+                    _ if text.is_empty() && port.width == 0 => Ok(None),
+                    _ => parse_value(text, port.width).map(Some),
+                };
+                value.map_err(|why| {
+                    at(&record, index).error(format!("row {row}, column `{}`: {}", port.name, why.message()))
+                })
+            };
+            vectors
+                .rows
+                .push((vectors.columns.iter().enumerate().map(cell).try_collect()?, file.loc(record.start)));
+        }
+        Ok(vectors)
+    }
+
+    /// Makes the simulator drive only the clocks that have no column.
+    pub fn prepare(&self, simulator: &mut Simulator) {
+        let driven = self.columns.iter().filter(|column| matches!(column, Column::Input(_)));
+        let driven: rustc_hash::FxHashSet<_> =
+            driven.map(|column| column.port(simulator.netlist()).word).collect();
+        simulator.set_clocks(|port| port.is_clock && !driven.contains(&port.word));
+    }
+
+    /// Sets the inputs of a row.
+    pub fn apply(&self, row: usize, simulator: &mut Simulator) -> Result<()> {
+        self.columns.iter().zip(&self.rows[row].0).try_for_each(|cell| match cell {
+            (Column::Input(index), Some(value)) => simulator.set_input(*index, value),
+            _ => Ok(()),
+        })
+    }
+
+    /// An error for each output that is not what a row expects.
+    pub fn mismatches(&self, row: usize, simulator: &mut Simulator) -> Vec<Diagnostic> {
+        let (cells, loc) = &self.rows[row];
+        let check = |(column, cell): (&Column, &Option<Bits>)| {
+            let (&Column::Output(index), Some(expected)) = (column, cell) else { return None };
+            let (seen, name) = (simulator.output(index), simulator.netlist().outputs[index].name);
+            (seen != *expected).then(|| {
+                loc.error(format!("row {row}, port `{name}`: expected {expected:#x}, seen {seen:#x}"))
+                    .locate(&self.sources)
+            })
+        };
+        self.columns.iter().zip(cells).filter_map(check).collect()
+    }
+
+    /// Runs every row. Fails at the first wrong output, or if the design stops before the last row.
+    pub fn check(&self, simulator: &mut Simulator) -> Result<()> {
+        self.prepare(simulator);
+        for row in 0..self.rows.len() {
+            self.apply(row, simulator)?;
+            self.mismatches(row, simulator).into_iter().try_for_each(Err)?;
+            match simulator.step() {
+                Err(Stop::Finished) if row + 1 == self.rows.len() => {}
+                result => result?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a row of what the ports have now.
+    pub fn record(&mut self, simulator: &mut Simulator) {
+        let cell =
+            |column: &Column| Some(simulator.get(crate::Signal(column.port(simulator.netlist()).word)));
+        self.push(self.columns.iter().map(cell).collect());
+    }
+
+    /// The vectors as CSV.
+    pub fn to_csv(&self, netlist: &Netlist) -> Vec<u8> {
+        let mut writer = csv::WriterBuilder::new().comment(Some(b'#')).from_writer(Vec::new());
+        let text = |cell: &Option<Bits>| cell.as_ref().map_or(String::new(), |value| format!("{value:#x}"));
+        let header = self.columns.iter().map(|column| column.port(netlist).name.to_string()).collect_vec();
+        for record in [header].into_iter().chain(self.rows().map(|row| row.iter().map(text).collect())) {
+            writer.write_record(record).expect("rows are of one length, and go to memory");
+        }
+        writer.into_inner().expect("they go to memory")
+    }
+}
+
+/// A line that says something.
+struct Record {
+    start: usize,
+    cells: Vec<String>,
+}
+
+impl Record {
+    /// Where a cell starts in the text, or else the last one.
+    fn offset(&self, text: &str, index: usize) -> usize {
+        let advance = |(_, end): (usize, usize), cell: &String| {
+            let found = text.get(end..).and_then(|rest| rest.lines().next()?.find(&**cell));
+            found.map_or((end, end), |found| (end + found, end + found + cell.len()))
+        };
+        self.cells.iter().take(index + 1).fold((self.start, self.start), advance).0
+    }
+}
+
+fn records(text: &str, separator: u8) -> impl Iterator<Item = Record> {
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All).comment(Some(b'#'));
+    // A quote on a line that is skipped must not swallow the next ones.
+    let blanked: String = text
+        .split_inclusive('\n')
+        .map(|line| {
+            let content = line.trim_start_matches('\u{feff}').trim_start();
+            let is_comment = content.starts_with('#') || content.starts_with("//");
+            if is_comment { "\n".repeat(line.len()).into() } else { std::borrow::Cow::from(line) }
+        })
+        .collect();
+    let reader = builder.from_reader(std::io::Cursor::new(blanked.clone()));
+    reader.into_records().map_while(std::result::Result::ok).filter_map(move |record| {
+        let mut cells = record.iter().map(|cell| cell.trim_matches('"').to_owned()).collect_vec();
+        let is_quoted_blank = |start: usize| blanked[start..].starts_with('"');
+        if separator == b' ' {
+            cells = cells.iter().flat_map(|cell| cell.split_whitespace()).map(str::to_owned).collect();
+        }
+        let start = blanked.len()
+            - blanked
+                .get(record.position()?.byte() as usize..)?
+                .trim_start_matches(['\r', '\n', '\u{feff}'])
+                .len();
+        (cells.len() > 1 || cells.iter().any(|cell| !cell.is_empty()) || is_quoted_blank(start))
+            .then_some(Record { start, cells })
+    })
+}
+
+/// The separator and the offset of the line, above the first number, that is most like a header.
+fn find_header(text: &str, is_port: impl Fn(&str) -> bool) -> (u8, usize) {
+    let mut best = ((false, 0), b',', 0);
+    for separator in SEPARATORS {
+        for record in records(text, separator).take(PREAMBLE) {
+            let names = record.cells.iter().filter(|cell| !cell.is_empty() || is_port(cell)).collect_vec();
+            let known = names.iter().filter(|name| is_port(name)).count();
+            let score = (known > 0 && known == names.len(), known);
+            if score > best.0 {
+                best = (score, separator, record.start);
+            }
+            if score.0 || !names.is_empty() && names.iter().all(|name| parse_value(name, 64).is_ok()) {
+                break;
+            }
+        }
+    }
+    (best.1, best.2)
+}
+
+/// Reads a decimal, `0x` hexadecimal, `0o` octal or `0b` binary number, perhaps negative, of `width` bits.
+pub fn parse_value(text: &str, width: u32) -> Result<Bits> {
+    let fail = |why: &str| Diagnostic::new(format!("`{text}` {why}"));
+    let (is_negative, rest) =
+        text.strip_prefix('-').map_or((false, text.trim_start_matches('+')), |rest| (true, rest));
+    let rest = rest.replace('_', "").to_ascii_lowercase();
+    let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)]
+        .into_iter()
+        .find_map(|(prefix, radix)| Some((rest.strip_prefix(prefix)?, radix)));
+    let (digits, radix) = prefixed.unwrap_or((&rest, 10));
+    if radix == 10 && digits.len() > limits::DECIMAL_DIGITS {
+        return Err(Diagnostic::new(format!(
+            "this is past the limit of {} decimal digits",
+            limits::DECIMAL_DIGITS
+        )));
+    }
+    let Some(magnitude) = Bits::parse(digits, radix) else {
+        return Err(if text.is_empty() {
+            Diagnostic::new("expected a value")
+        } else if digits.contains('e') && digits.replace(',', ".").parse::<f64>().is_ok() {
+            fail("is scientific notation, in which a spreadsheet loses digits: format the column as text")
+        } else {
+            fail("is no decimal, `0x` hexadecimal or `0b` binary number")
+        });
+    };
+    let value = if is_negative { -&magnitude.resize(width) } else { magnitude.resize(width) };
+    let fits =
+        magnitude.significant_bits() <= width && (!is_negative || value.is_zero() || value.is_negative());
+    if fits { Ok(value) } else { Err(fail(&format!("does not fit in {width} bits"))) }
+}

@@ -1,0 +1,42 @@
+// RUN: sim %s --cycles 1
+
+hw.module @loop(in %clk: i1, out o: i1) {
+  %a = comb.xor %b, %clk : i1
+  %b = comb.and %a, %clk : i1
+  hw.output %b : i1
+}
+// -----
+hw.module.extern @pll(out o: i1)
+hw.module @external(out o: i1) {
+  %o = hw.instance "pll" @pll() -> (o: i1)
+  hw.output %o : i1
+}
+// -----
+hw.module @expression(out o: i8) {
+  %0 = sv.verbatim.expr "$urandom" : () -> i8
+  hw.output %0 : i8
+}
+// -----
+hw.module @statement(out o: i8) {
+  %w = sv.wire : !hw.inout<i8>
+  sv.verbatim "assign {{0}} = 1;"(%w) : !hw.inout<i8>
+  %0 = sv.read_inout %w : !hw.inout<i8>
+  hw.output %0 : i8
+}
+// -----
+hw.module @latch(in %clk: i1) {
+  %r = sv.reg : !hw.inout<i1>
+  sv.alwayscomb {
+    sv.if %clk { sv.bpassign %r, %clk : i1 }
+  }
+}
+// -----
+hw.module @drivers(in %clk: i1) {
+  %w = sv.wire : !hw.inout<i1>
+  sv.assign %w, %clk : i1
+  sv.assign %w, %clk : i1
+}
+// -----
+hw.module @huge() {
+  %m = seq.firmem 0, 1, undefined, port_order : <1099511627776 x 8>
+}

@@ -4,6 +4,7 @@ mod input;
 mod opt;
 mod session;
 mod sim;
+mod verilog;
 
 use clap::{Parser, Subcommand};
 use gatewright_ir::{Diagnostic, Registry, Result};
@@ -23,6 +24,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Verilog(verilog::Verilog),
     Opt(opt::Opt),
     Sim(sim::Sim),
 }
@@ -46,6 +48,7 @@ struct Common {
 pub fn main(registry: Registry) -> ExitCode {
     let Cli { command, common } = Cli::parse();
     run(registry, &common, |session| match command {
+        Command::Verilog(command) => command.run(session),
         Command::Opt(command) => command.run(session),
         Command::Sim(command) => command.run(session),
     })

@@ -1,9 +1,11 @@
 //! Gatewright as a library: the IR, the dialects, and the pipelines that the commands run.
 
 pub mod cli;
+pub mod pipelines;
 
 pub use gatewright_dialects as dialects;
 pub use gatewright_emit as emit;
+pub use gatewright_emit::verilog;
 pub use gatewright_ir as ir;
 pub use gatewright_sim as sim;
 
@@ -11,5 +13,7 @@ use ir::Registry;
 
 /// A registry with every dialect, pass and named pipeline.
 pub fn registry() -> Registry {
-    dialects::registry()
+    let mut registry = dialects::registry();
+    pipelines::register(&mut registry);
+    registry
 }

@@ -1,1 +1,3 @@
 //! Gatewright's writers. They only read the IR.
+
+pub mod verilog;

@@ -1,0 +1,307 @@
+//! Puts modules and the other top-level ops into one text, or into files.
+
+use super::interface::Interfaces;
+use super::names::commented;
+use super::options::Style;
+use super::print::ModuleText;
+use super::verbatim;
+use gatewright_dialects::hw::{self, OutputFile};
+use gatewright_dialects::{emit, sv};
+use gatewright_ir::{Design, Ident, Op, OpRef, Result, ensure};
+use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::path::{Component, Path, PathBuf};
+
+/// One file of split output.
+#[non_exhaustive]
+pub struct File {
+    /// A relative path that stays within the output folder.
+    pub path: PathBuf,
+    /// The text, in pieces.
+    pub text: Vec<String>,
+}
+
+pub(super) struct Parts<'a> {
+    pub(super) design: &'a Design,
+    pub(super) interfaces: &'a Interfaces<'a>,
+    pub(super) options: &'a Style,
+    pub(super) modules: FxHashMap<Op, ModuleText>,
+}
+
+/// What goes into one file.
+#[derive(Default)]
+struct Contents<'a> {
+    ops: Vec<OpRef<'a>>,
+    has_preamble: bool,
+    is_unlisted: bool,
+}
+
+struct Assembler<'a> {
+    parts: Parts<'a>,
+    /// The ops that belong to no file. Each file of modules starts with them.
+    preamble: Vec<OpRef<'a>>,
+    files: IndexMap<PathBuf, Contents<'a>>,
+    is_single: bool,
+    text: Vec<String>,
+    fragments: FxHashSet<Ident>,
+    /// The ops whose text is being written, so that one that holds itself is refused.
+    open: IndexSet<Op>,
+}
+
+pub(super) fn single(parts: Parts) -> Result<Vec<String>> {
+    let mut assembler = Assembler::new(parts, true)?;
+    let files = std::mem::take(&mut assembler.files).into_iter().collect_vec();
+    assembler.files = files.iter().map(|(path, _)| (path.clone(), Contents::default())).collect();
+    assembler.version();
+    let waivers = [Some("DECLFILENAME"), assembler.parts.interfaces.has_many_roots.then_some("MULTITOP")];
+    assembler
+        .text
+        .extend(waivers.iter().flatten().map(|warning| format!("/* verilator lint_off {warning} */\n")));
+    let (headers, others): (Vec<_>, Vec<_>) =
+        files.into_iter().partition(|(path, _)| has_extension(path, &["svh", "vh"]));
+    headers.iter().try_for_each(|(path, contents)| assembler.section(path, contents))?;
+    assembler.preamble.clone().into_iter().try_for_each(|op| assembler.op(op, 0))?;
+    others.iter().try_for_each(|(path, contents)| assembler.section(path, contents))?;
+    assembler
+        .text
+        .extend(waivers.iter().flatten().map(|warning| format!("/* verilator lint_on {warning} */\n")));
+    Ok(assembler.text)
+}
+
+pub(super) fn split(parts: Parts) -> Result<Vec<File>> {
+    let mut assembler = Assembler::new(parts, false)?;
+    let (mut files, mut listed) = (Vec::new(), String::new());
+    for (path, contents) in std::mem::take(&mut assembler.files) {
+        assembler.fragments.clear();
+        if is_verilog(&path) {
+            assembler.version();
+        }
+        let is_misnamed = |op: &OpRef| {
+            op.is::<hw::Module>() && path.file_stem() != Some(assembler.name(*op).as_str().as_ref())
+        };
+        let waives = contents.ops.iter().any(is_misnamed);
+        assembler.text.extend(waives.then(|| "/* verilator lint_off DECLFILENAME */\n".into()));
+        let preamble = if contents.has_preamble { assembler.preamble.clone() } else { Vec::new() };
+        preamble.into_iter().chain(contents.ops).try_for_each(|op| assembler.op(op, 0))?;
+        assembler.text.extend(waives.then(|| "/* verilator lint_on DECLFILENAME */\n".into()));
+        if !contents.is_unlisted && has_extension(&path, &["sv", "v"]) {
+            listed += &format!("{}\n", path.display());
+        }
+        files.push(File { path, text: std::mem::take(&mut assembler.text) });
+    }
+    if files.iter().all(|file| file.path != Path::new("filelist.f")) {
+        files.push(File { path: "filelist.f".into(), text: vec![listed] });
+    }
+    Ok(files)
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
+}
+
+fn is_verilog(path: &Path) -> bool {
+    has_extension(path, &["sv", "v", "svh", "vh"])
+}
+
+/// A path from the design, which must stay within the output folder.
+fn contained(op: OpRef, path: &str, is_single: bool) -> Result<PathBuf> {
+    let mut inside = PathBuf::new();
+    let stays = Path::new(path).components().all(|component| match component {
+        Component::Normal(name) => (inside.push(name), true).1,
+        Component::ParentDir => inside.pop(),
+        other => other == Component::CurDir,
+    });
+    let is_usable = stays && inside.file_name().is_some() && !path.contains(char::is_control);
+    ensure!(is_usable || is_single, op, "names the file {path:?}, which is not within the output folder");
+    Ok(if is_usable { inside } else { path.into() })
+}
+
+fn is_silent(op: OpRef) -> bool {
+    let silent = [
+        "hw.module.extern",
+        "hw.generator.schema",
+        "hw.hierpath",
+        "hw.type_scope",
+        "sv.macro.decl",
+        "emit.fragment",
+    ];
+    silent.contains(&op.name()) || op.name().starts_with("om.")
+}
+
+impl<'a> Assembler<'a> {
+    fn new(parts: Parts<'a>, is_single: bool) -> Result<Self> {
+        let design = parts.design;
+        let (preamble, files, text, fragments, open) = Default::default();
+        let mut assembler = Self { parts, preamble, files, is_single, text, fragments, open };
+        let placed: FxHashSet<Ident> =
+            design.top().all::<emit::Ref>().into_iter().map(|(_, entry)| entry.target.0).collect();
+        let is_free = |op: &OpRef| !is_silent(*op) && !op.symbol().is_some_and(|name| placed.contains(&name));
+        design.ops().filter(is_free).try_for_each(|op| assembler.place(op))?;
+        if !is_single
+            && !assembler.preamble.is_empty()
+            && assembler.files.values().all(|file| !file.has_preamble)
+        {
+            assembler.files.entry("preamble.sv".into()).or_default().has_preamble = true;
+        }
+        Ok(assembler)
+    }
+
+    fn name(&self, module: OpRef) -> Ident {
+        self.parts.interfaces.of(module.id()).name
+    }
+
+    fn place(&mut self, op: OpRef<'a>) -> Result<()> {
+        let attribute = OutputFile::of(op);
+        let own = op.attr(gatewright_ir::ident!("file_name")).and_then(gatewright_ir::Attr::as_string);
+        let default = match () {
+            () if op.is::<hw::Module>() => Some(format!("{}.sv", self.name(op))),
+            () => op.is::<sv::Bind>().then(|| "bindfile.sv".to_owned()),
+        };
+        let path = match (own, attribute) {
+            (Some(path), _) => Some(path.to_string()),
+            (_, Some(file)) if !file.path.ends_with('/') && !file.path.is_empty() => {
+                Some(file.path.to_string())
+            }
+            // In one text, an op keeps its place unless it has a file of its own.
+            _ if self.is_single => None,
+            (_, folder) => {
+                default.map(|name| format!("{}{name}", folder.map(|folder| folder.path).unwrap_or_default()))
+            }
+        };
+        let Some(path) = path.filter(|_| !(self.is_single && op.is::<hw::Module>())) else {
+            self.preamble.push(op);
+            return Ok(());
+        };
+        let contents = self.files.entry(contained(op, &path, self.is_single)?).or_default();
+        contents.ops.push(op);
+        contents.has_preamble |= op.is::<hw::Module>() || attribute.is_some_and(|file| file.with_preamble);
+        contents.is_unlisted |= attribute.is_some_and(|file| file.unlisted);
+        Ok(())
+    }
+
+    fn version(&mut self) {
+        if self.parts.options.version_comment {
+            self.text.push(format!("// Generated by Gatewright {}\n", env!("CARGO_PKG_VERSION")));
+        }
+    }
+
+    /// A file within the one text. One that is not Verilog is there as a comment.
+    fn section(&mut self, path: &Path, contents: &Contents<'a>) -> Result<()> {
+        self.text.push(format!(
+            "\n// ----- 8< ----- FILE \"{}\" ----- 8< -----\n",
+            commented(&path.display().to_string())
+        ));
+        let start = self.text.len();
+        contents.ops.iter().try_for_each(|&op| self.op(op, 0))?;
+        if !is_verilog(path) {
+            let text = self.text.drain(start..).join("");
+            self.text.extend(text.lines().map(|line| format!("// | {}\n", commented(line))));
+        }
+        Ok(())
+    }
+
+    fn line(&mut self, depth: usize, text: &str) {
+        self.text.extend(
+            text.split('\n').map(|line| {
+                format!("{:1$}{line}\n", "", if line.is_empty() { 0 } else { 2 * depth.min(32) })
+            }),
+        );
+    }
+
+    fn op(&mut self, op: OpRef<'a>, depth: usize) -> Result<()> {
+        ensure!(self.open.insert(op.id()), op, "is written within itself");
+        stacker::maybe_grow(64 << 10, 1 << 20, || self.text_of(op, depth))?;
+        self.open.pop();
+        Ok(())
+    }
+
+    fn contents(&mut self, op: OpRef<'a>, region: usize, depth: usize) -> Result<()> {
+        op.inner_ops(region).try_for_each(|inner| self.op(inner, depth))
+    }
+
+    fn text_of(&mut self, op: OpRef<'a>, depth: usize) -> Result<()> {
+        let (design, interfaces) = (self.parts.design, self.parts.interfaces);
+        match op.name() {
+            "hw.module" => self.module(op)?,
+            "hw.module.generated" => {
+                self.line(depth, &format!("// The module {} comes from a generator.", self.name(op)))
+            }
+            "emit.file" | "sv.ordered" => self.contents(op, 0, depth)?,
+            "emit.verbatim" => self.line(depth, &op.view::<emit::Verbatim>().text),
+            "sv.verbatim" => {
+                self.line(depth, &verbatim::plain(op, &op.view::<sv::Verbatim>().text, interfaces)?)
+            }
+            "sv.macro.ref" => self.line(
+                depth,
+                &format!("`{}", verbatim::macro_name(op.view::<sv::MacroRef>().name.0, interfaces)),
+            ),
+            "emit.ref" => design
+                .lookup(op.view::<emit::Ref>().target.0)
+                .map_or(Ok(()), |target| self.op(target, depth))?,
+            "emit.file_list" => {
+                let files = op
+                    .view::<emit::FileList>()
+                    .files
+                    .into_iter()
+                    .filter_map(|name| design.lookup(name.0)?.get::<emit::File>());
+                files.for_each(|file| self.line(0, &file.path));
+            }
+            "sv.ifdef" => self.conditional(op, depth)?,
+            "sv.bind" => {
+                let instance = op.view::<sv::Bind>().instance;
+                let parent = design
+                    .lookup(instance.module)
+                    .and_then(|module| Some((module, self.parts.modules.get(&module.id())?)));
+                let text = parent.and_then(|(module, text)| {
+                    Some((module, text.bound.iter().find(|bound| bound.0 == instance.name)?))
+                });
+                let (module, (_, text)) =
+                    text.ok_or_else(|| op.error("names no instance that is marked `doNotPrint`"))?;
+                self.line(depth, &format!("bind {} {}", self.name(module), text.trim_end()));
+            }
+            "sv.include"
+                if self.is_single && self.files.contains_key(Path::new(&*op.view::<sv::Include>().file)) => {}
+            _ if is_silent(op) => {}
+            _ => self.line(
+                depth,
+                &verbatim::directive(op, interfaces)?
+                    .ok_or_else(|| op.error("cannot be written as Verilog outside of a module"))?,
+            ),
+        }
+        Ok(())
+    }
+
+    fn module(&mut self, op: OpRef<'a>) -> Result<()> {
+        for name in emit::fragments(op) {
+            let fragment = self.parts.design.lookup(name.0).filter(|found| found.is::<emit::Fragment>());
+            let fragment = fragment
+                .ok_or_else(|| op.error(format!("needs the fragment `@{}`, which is not defined", name.0)))?;
+            if self.fragments.insert(name.0) {
+                self.contents(fragment, 0, 0)?;
+            }
+        }
+        // A module that is written once gives up its text, which is most of the output.
+        let is_once = self.open.len() == 1;
+        let text = self
+            .parts
+            .modules
+            .get_mut(&op.id())
+            .map(|module| if is_once { std::mem::take(&mut module.text) } else { module.text.clone() });
+        self.text.extend(["\n".to_owned(), text.unwrap_or_default()]);
+        Ok(())
+    }
+
+    fn conditional(&mut self, op: OpRef<'a>, depth: usize) -> Result<()> {
+        let name = verbatim::macro_name(op.view::<sv::IfDef>().name.0, self.parts.interfaces);
+        let [has_then, has_else] = [0, 1].map(|region| op.inner_ops(region).next().is_some());
+        self.line(depth, &format!("`{} {name}", if has_then { "ifdef" } else { "ifndef" }));
+        self.contents(op, 0, depth + 1)?;
+        if has_then && has_else {
+            self.line(depth, "`else");
+        }
+        self.contents(op, 1, depth + 1)?;
+        self.line(depth, "`endif");
+        Ok(())
+    }
+}

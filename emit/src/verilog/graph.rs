@@ -1,0 +1,338 @@
+//! The expressions of a module, in the forms that every tool reads alike.
+//!
+//! An expression comes after those that it uses: every cycle passes through a net. None has zero
+//! bits but the empty constant, which is never written.
+
+use super::model::{Line, NetId, Part, ScopeId, Width};
+use gatewright_dialects::comb::Predicate;
+use gatewright_dialects::hw::index_width;
+use gatewright_dialects::word::{Prim, Word, Words};
+use gatewright_ir::{Bits, Ident, Loc};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// An index into [`Graph::constants`].
+    Constant(u32),
+    Net,
+    /// Its `Select` has a stride of one, or takes one element of a [`Kind::Array`].
+    Prim(Prim),
+    /// Its argument as a packed array with elements of this width.
+    Array(u32),
+    /// The word of a memory that its argument addresses.
+    Word(u32),
+    /// An index into [`Graph::texts`].
+    Text(u32),
+}
+
+pub(super) struct Node {
+    pub(super) kind: Kind,
+    pub(super) width: Width,
+    args: (u32, u32),
+    /// The net that it is, or the wire that it has been given.
+    pub(super) net: Option<u32>,
+    /// The innermost scope whose declarations, macros or moment it depends on.
+    pub(super) scope: ScopeId,
+    /// How many blocking assignments came before it, if that matters.
+    pub(super) moment: u32,
+    pub(super) hint: Option<Ident>,
+    /// Whether its hint is a name that the designer chose, and so is worth a wire.
+    pub(super) is_named: bool,
+    pub(super) loc: Loc,
+    /// Whether it must have a name.
+    pub(super) pinned: bool,
+    /// Whether only simulation needs it.
+    pub(super) simulation: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    pub(super) nodes: Vec<Node>,
+    args: Vec<Word>,
+    pub(super) constants: Vec<Bits>,
+    pub(super) texts: Vec<Line>,
+    arrays: FxHashMap<(Word, u32), Word>,
+    pub(super) packed_arrays: bool,
+    /// What new nodes get.
+    pub(super) loc: Loc,
+    pub(super) moment: u32,
+}
+
+/// The most operands of one operator. Tools parse them into a tree as deep as they are many.
+const OPERANDS: usize = 128;
+/// The most elements for which an injection is written as a mux each.
+const MUXED_ELEMENTS: u32 = 256;
+
+impl std::ops::Index<Word> for Graph {
+    type Output = Node;
+    fn index(&self, word: Word) -> &Node {
+        &self.nodes[word.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<Word> for Graph {
+    fn index_mut(&mut self, word: Word) -> &mut Node {
+        &mut self.nodes[word.0 as usize]
+    }
+}
+
+impl Graph {
+    pub(super) fn args(&self, word: Word) -> &[Word] {
+        let (start, end) = self[word].args;
+        &self.args[start as usize..end as usize]
+    }
+
+    pub(super) fn bits(&self, word: Word) -> Option<&Bits> {
+        if let Kind::Constant(index) = self[word].kind { Some(&self.constants[index as usize]) } else { None }
+    }
+
+    /// The width of an expression, or `u32::MAX` if it is not fixed.
+    pub(super) fn width(&self, word: Word) -> u32 {
+        if let Width::Fixed(width) = self[word].width { width } else { u32::MAX }
+    }
+
+    /// Adds an expression as it stands.
+    pub(super) fn push(&mut self, kind: Kind, width: Width, args: &[Word]) -> Word {
+        args.iter().for_each(|&arg| self.use_now(arg));
+        // Scopes are numbered in the order of the text, so of nested ones the innermost is highest.
+        let scope = args.iter().map(|&arg| self[arg].scope).max().unwrap_or(0);
+        let moment = if args.iter().any(|&arg| self[arg].moment > 0) { self.moment } else { 0 };
+        let range = (self.args.len() as u32, (self.args.len() + args.len()) as u32);
+        self.args.extend(args);
+        let (net, hint, loc) = (None, None, self.loc);
+        self.nodes.push(Node {
+            kind,
+            width,
+            args: range,
+            net,
+            scope,
+            moment,
+            hint,
+            is_named: false,
+            loc,
+            pinned: false,
+            simulation: true,
+        });
+        Word(self.nodes.len() as u32 - 1)
+    }
+
+    /// Notes a use. What read a variable before a blocking assignment cannot be written after it.
+    pub(super) fn use_now(&mut self, word: Word) {
+        let moment = self.moment;
+        let node = &mut self[word];
+        node.pinned |= node.moment > 0 && node.moment != moment;
+    }
+
+    pub(super) fn net(&mut self, net: NetId, width: Width, scope: ScopeId) -> Word {
+        if width == Width::Fixed(0) {
+            return self.int(0, 0);
+        }
+        let word = self.push(Kind::Net, width, &[]);
+        (self[word].net, self[word].scope) = (Some(net as u32), scope);
+        word
+    }
+
+    /// An expression that is text, and belongs to `scope`.
+    pub(super) fn text(&mut self, line: Line, width: Width, scope: ScopeId) -> Word {
+        let args: Vec<Word> = line.iter().flat_map(Part::words).collect();
+        self.texts.push(line);
+        let word = self.push(Kind::Text(self.texts.len() as u32 - 1), width, &args);
+        self[word].scope = self[word].scope.max(scope);
+        word
+    }
+
+    /// Makes sure that an expression is written as a name.
+    pub(super) fn pin(&mut self, word: Word) -> Word {
+        self[word].pinned = true;
+        word
+    }
+
+    /// The same value as an expression of its own, which can have another name or scope.
+    pub(super) fn copy(&mut self, word: Word) -> Word {
+        self.push(Kind::Prim(Prim::Or), self[word].width, &[word])
+    }
+
+    pub(super) fn int(&mut self, width: u32, value: u64) -> Word {
+        self.constant(Bits::from_u64(width, value))
+    }
+
+    pub(super) fn not(&mut self, word: Word) -> Word {
+        if let (Kind::Prim(Prim::Xor), &[inner, mask]) = (self[word].kind, self.args(word))
+            && self.bits(mask).is_some_and(Bits::is_ones)
+        {
+            return inner;
+        }
+        let ones = self.constant(Bits::ones(self.width(word)));
+        self.apply(Prim::Xor, &[word, ones])
+    }
+
+    pub(super) fn extract(&mut self, word: Word, low: u32, width: u32) -> Word {
+        self.apply(Prim::Extract { low, width }, &[word])
+    }
+
+    pub(super) fn resize(&mut self, word: Word, width: u32) -> Word {
+        let zeros = self.int(width.saturating_sub(self.width(word)), 0);
+        let kept = self.extract(word, 0, width.min(self.width(word)));
+        self.apply(Prim::Concat, &[zeros, kept])
+    }
+
+    /// An index as `width` bits, and whether it fits in them.
+    pub(super) fn narrow(&mut self, index: Word, width: u32) -> (Word, Word) {
+        let extra = self.width(index).saturating_sub(width);
+        let (high, zero) = (self.extract(index, self.width(index) - extra, extra), self.int(extra, 0));
+        (self.resize(index, width), self.apply(Prim::Compare(Predicate::Eq), &[high, zero]))
+    }
+
+    /// `index * stride` in 32 bits, a width that Verilator takes for any index. It saturates.
+    pub(super) fn offset(&mut self, index: Word, stride: u32) -> Word {
+        let (narrow, fits) = self.narrow(index, self.width(index).min(30 - index_width(stride.into())));
+        let (wide, stride, beyond) =
+            (self.resize(narrow, 32), self.int(32, stride.into()), self.int(32, 1 << 30));
+        let offset = if self.bits(stride).is_some_and(|bits| bits.to_u64() == Some(1)) {
+            wide
+        } else {
+            self.apply(Prim::Mul, &[wide, stride])
+        };
+        self.apply(Prim::Mux, &[fits, offset, beyond])
+    }
+
+    fn raw(&mut self, prim: Prim, args: &[Word]) -> Word {
+        let width = prim.width(args.iter().map(|&arg| self.width(arg)));
+        self.push(Kind::Prim(prim), Width::Fixed(width), args)
+    }
+
+    fn variadic(&mut self, prim: Prim, args: &[Word]) -> Word {
+        match *args {
+            [only] => only,
+            _ if args.len() <= OPERANDS => self.raw(prim, args),
+            _ => {
+                let groups: Vec<Word> =
+                    args.chunks(OPERANDS).map(|group| self.variadic(prim, group)).collect();
+                self.variadic(prim, &groups)
+            }
+        }
+    }
+
+    /// Verilator warns of a comparison that the range of an unsigned value decides.
+    fn compare(&mut self, predicate: Predicate, lhs: Word, rhs: Word) -> Word {
+        let (predicate, value, bound) =
+            if self.bits(lhs).is_some() { (predicate.swapped(), rhs, lhs) } else { (predicate, lhs, rhs) };
+        let decided = self.bits(bound).and_then(|bound| match predicate {
+            Predicate::Ult | Predicate::Uge if bound.is_zero() => Some(predicate == Predicate::Uge),
+            Predicate::Ule | Predicate::Ugt if bound.is_ones() => Some(predicate == Predicate::Ule),
+            _ => None,
+        });
+        decided
+            .map(|holds| self.int(1, holds.into()))
+            .unwrap_or_else(|| self.raw(Prim::Compare(predicate), &[value, bound]))
+    }
+
+    /// Tools disagree on constant amounts past 64 bits, so an amount is as narrow as it can be.
+    fn shift(&mut self, prim: Prim, value: Word, amount: Word) -> Word {
+        let amount = match (self.bits(amount), self[amount].kind, self.args(amount)) {
+            (Some(bits), ..) => self.int(32, bits.clamped(self.width(value)).into()),
+            (_, Kind::Prim(Prim::Concat), &[high, low]) if self.bits(high).is_some_and(Bits::is_zero) => low,
+            _ => amount,
+        };
+        self.raw(prim, &[value, amount])
+    }
+
+    fn select(&mut self, array: Word, index: Word, stride: u32, width: u32) -> Word {
+        let whole = self.width(array);
+        if let Some(index) = self.bits(index) {
+            let low = index.clamped(whole).saturating_mul(stride).min(whole);
+            let part = self.extract(array, low, width.min(whole - low));
+            return self.resize(part, width);
+        }
+        let (index, fits) = self.narrow(index, index_width((whole / stride).into()));
+        let selected = if self.width(index) == 0 {
+            self.resize(array, width)
+        } else if stride == width && stride > 1 && self.packed_arrays {
+            let known = self.arrays.get(&(array, stride)).copied();
+            let view = known.unwrap_or_else(|| self.push(Kind::Array(stride), Width::Fixed(whole), &[array]));
+            self.arrays.insert((array, stride), view);
+            self.raw(Prim::Select { stride, width }, &[view, index])
+        } else {
+            let offset = if stride == 1 { index } else { self.offset(index, stride) };
+            self.raw(Prim::Select { stride: 1, width }, &[array, offset])
+        };
+        let zero = self.int(width, 0);
+        self.apply(Prim::Mux, &[fits, selected, zero])
+    }
+
+    fn inject(&mut self, array: Word, index: Word, element: Word) -> Word {
+        let (whole, stride) = (self.width(array), self.width(element));
+        if whole / stride > MUXED_ELEMENTS {
+            let (offset, ones) = (self.offset(index, stride), self.constant(Bits::ones(stride)));
+            let [mask, element] = [ones, element].map(|part| {
+                let wide = self.resize(part, whole);
+                self.apply(Prim::Shl, &[wide, offset])
+            });
+            let others = self.not(mask);
+            let kept = self.apply(Prim::And, &[array, others]);
+            return self.apply(Prim::Or, &[kept, element]);
+        }
+        let elements = (0..whole / stride).rev().map(|position| {
+            let (old, number) = (
+                self.extract(array, position * stride, stride),
+                self.int(self.width(index), position.into()),
+            );
+            let chosen = self.apply(Prim::Compare(Predicate::Eq), &[index, number]);
+            self.apply(Prim::Mux, &[chosen, element, old])
+        });
+        let elements: Vec<Word> = elements.collect();
+        self.apply(Prim::Concat, &elements)
+    }
+}
+
+impl Words for Graph {
+    fn constant(&mut self, bits: Bits) -> Word {
+        let width = Width::Fixed(bits.width());
+        self.constants.push(bits);
+        self.push(Kind::Constant(self.constants.len() as u32 - 1), width, &[])
+    }
+
+    fn apply(&mut self, prim: Prim, args: &[Word]) -> Word {
+        let width = prim.width(args.iter().map(|&arg| self.width(arg)));
+        let constants = args.iter().map(|&arg| self.bits(arg)).collect::<Option<SmallVec<[&Bits; 4]>>>();
+        if let Some(folded) = constants.map(|constants| prim.eval(&constants)) {
+            return self.constant(folded);
+        }
+        match prim {
+            _ if width == 0 => self.int(0, 0),
+            Prim::And | Prim::Or | Prim::Xor | Prim::Add | Prim::Mul => self.variadic(prim, args),
+            Prim::Concat => {
+                match args.iter().copied().filter(|&arg| self.width(arg) > 0).collect::<SmallVec<[Word; 8]>>()
+                    [..]
+                {
+                    [only] => only,
+                    ref parts => self.raw(prim, parts),
+                }
+            }
+            Prim::Extract { .. } | Prim::Replicate(_) | Prim::Parity if width == self.width(args[0]) => {
+                args[0]
+            }
+            Prim::Extract { low, width } => match self[args[0]].kind {
+                Kind::Prim(Prim::Extract { low: below, .. }) => {
+                    self.raw(Prim::Extract { low: low + below, width }, &[self.args(args[0])[0]])
+                }
+                _ => self.raw(prim, args),
+            },
+            Prim::Mux => self
+                .bits(args[0])
+                .map(|cond| args[1 + usize::from(cond.is_zero())])
+                .unwrap_or_else(|| self.raw(prim, args)),
+            Prim::DivU | Prim::DivS | Prim::ModU | Prim::ModS
+                if self.bits(args[1]).is_some_and(Bits::is_zero) =>
+            {
+                args[1]
+            }
+            Prim::Compare(predicate) => self.compare(predicate, args[0], args[1]),
+            Prim::Shl | Prim::ShrU | Prim::ShrS => self.shift(prim, args[0], args[1]),
+            Prim::Select { stride, width } => self.select(args[0], args[1], stride, width),
+            Prim::Inject => self.inject(args[0], args[1], args[2]),
+            _ => self.raw(prim, args),
+        }
+    }
+}

@@ -1,0 +1,251 @@
+//! Writes a module whose expressions have been named.
+
+mod expression;
+mod statement;
+mod usage;
+mod writer;
+
+pub(super) use expression::operator;
+
+use super::model::{Module, NetId, NetKind, SYNTHESIS, ScopeId, Statement, Width};
+use super::names::{Namespace, commented, is_cxx_word};
+use super::options::Style;
+use gatewright_dialects::sv::Attribute;
+use gatewright_dialects::word::Word;
+use gatewright_ir::{Ident, Loc, Sources, ident};
+use itertools::Itertools;
+use usage::{Guard, Usage};
+use writer::{BREAK, Writer};
+
+pub(super) struct ModuleText {
+    pub(super) text: String,
+    /// The text of each instance that a `bind` writes, by its inner symbol.
+    pub(super) bound: Vec<(Ident, String)>,
+}
+
+struct Printer<'a> {
+    module: &'a Module,
+    style: &'a Style,
+    out: Writer<'a>,
+    namespace: Namespace,
+    usage: Usage,
+    bound: Vec<(Ident, String)>,
+}
+
+pub(super) fn module(mut module: Module, sources: &Sources, style: &Style) -> ModuleText {
+    let namespace = std::mem::replace(&mut module.namespace, Namespace::new(style));
+    let (out, usage) = (Writer::new(sources, style), Usage::new(&module));
+    let mut printer = Printer { module: &module, style, out, namespace, usage, bound: Vec::new() };
+    printer.header();
+    let before = printer.out.len();
+    printer.indented(|p| p.scope(0, &module.statements));
+    if style.fill_empty_modules && printer.out.len() == before {
+        printer.indented(|p| p.out.line("wire _unused_body = 1'b0;"));
+    }
+    printer.out.line("endmodule");
+    ModuleText { text: printer.out.finish(), bound: printer.bound }
+}
+
+/// `(* a, b = c *) `, for the attributes that are not comments.
+pub(super) fn attribute_prefix(attributes: &[Attribute]) -> String {
+    let mut plain = attributes.iter().filter(|attribute| !attribute.is_comment).peekable();
+    if plain.peek().is_some() {
+        format!("(* {} *) ", plain.map(attribute_text).format(", "))
+    } else {
+        String::new()
+    }
+}
+
+/// ` /* a */`, for those that are. Yosys allows none before an assignment, so there `all` are.
+pub(super) fn attribute_suffix(attributes: &[Attribute], all: bool) -> String {
+    let comments = attributes.iter().filter(|attribute| all || attribute.is_comment);
+    comments.map(|attribute| format!(" /* {} */", commented(&attribute_text(attribute)))).join("")
+}
+
+fn attribute_text(attribute: &Attribute) -> String {
+    attribute
+        .expression
+        .map_or_else(|| attribute.name.to_string(), |value| format!("{} = {value}", attribute.name))
+}
+
+impl Printer<'_> {
+    fn indented(&mut self, print: impl FnOnce(&mut Self)) {
+        self.out.depth += 1;
+        stacker::maybe_grow(128 << 10, 2 << 20, || print(self));
+        self.out.depth -= 1;
+    }
+
+    fn waived(&mut self, warnings: &[&str], print: impl FnOnce(&mut Self)) {
+        warnings.iter().for_each(|warning| self.out.line(&format!("/* verilator lint_off {warning} */")));
+        print(self);
+        warnings.iter().for_each(|warning| self.out.line(&format!("/* verilator lint_on {warning} */")));
+    }
+
+    fn header(&mut self) {
+        let module = self.module;
+        // Verilator reads a comment that starts with its name as a command.
+        for line in module.comment.iter().flat_map(|comment| comment.lines()) {
+            let guard =
+                if line.trim_start().to_ascii_lowercase().starts_with("verilator") { ": " } else { "" };
+            self.out.comment(&format!("{guard}{}", commented(line)));
+        }
+        let is_port =
+            |&net: &NetId| matches!(module.nets[net].kind, NetKind::Input | NetKind::Output | NetKind::InOut);
+        let ports: Vec<NetId> = (0..module.nets.len())
+            .take_while(is_port)
+            .filter(|&net| module.nets[net].width != Width::Fixed(0))
+            .collect();
+        let is_reserved = module.is_visible && ports.iter().any(|&net| is_cxx_word(module.nets[net].name));
+        self.waived(if is_reserved { &["SYMRSVDWORD"] } else { &[] }, |p| {
+            p.out
+                .text(&attribute_prefix(&module.attributes))
+                .text("module ")
+                .text(&module.name)
+                .text(&attribute_suffix(&module.attributes, false));
+            if !module.parameters.is_empty() {
+                p.out.line(" #(");
+                p.list(&module.parameters, |p, parameter| (p.out.text(parameter), Loc::UNKNOWN).1);
+                p.out.text(")");
+            }
+            if ports.is_empty() {
+                return p.out.text(";").end(module.loc);
+            }
+            p.out.text(" (").end(module.loc);
+            p.ports(&ports);
+            p.out.line(");");
+        });
+    }
+
+    /// Items, a line each, with commas between them.
+    fn list<T>(&mut self, items: impl IntoIterator<Item = T>, mut item: impl FnMut(&mut Self, T) -> Loc) {
+        let mut items = items.into_iter().peekable();
+        self.indented(|p| {
+            while let Some(next) = items.next() {
+                let loc = item(p, next);
+                p.out.text(if items.peek().is_some() { "," } else { "" }).end(loc);
+            }
+        });
+    }
+
+    fn ports(&mut self, ports: &[NetId]) {
+        let ranges: Vec<String> = ports.iter().map(|&net| self.range(net)).collect();
+        let column = ranges.iter().map(String::len).max().unwrap_or(0);
+        self.list(ports.iter().zip(&ranges), |p, (&net, range)| {
+            let net = &p.module.nets[net];
+            p.out.text(match net.kind {
+                NetKind::Input => "input  ",
+                NetKind::Output => "output ",
+                _ => "inout  ",
+            });
+            p.out
+                .text(if p.style.wire_in_ports { "wire " } else { "" })
+                .text(range)
+                .pad(column - range.len())
+                .text(&net.name);
+            net.loc
+        });
+    }
+
+    /// `[7:0] `, or nothing for one bit.
+    fn range(&self, net: NetId) -> String {
+        match (self.module.nets[net].width, self.module.nets[net].stride) {
+            (Width::Fixed(width), Some(stride)) => format!("[{}:0][{}:0] ", width / stride - 1, stride - 1),
+            (Width::Fixed(width @ 2..), None) => format!("[{}:0] ", width - 1),
+            (Width::Symbolic(width), _) => format!("[{width}-1:0] "),
+            _ => String::new(),
+        }
+    }
+
+    /// The declarations, wires and statements of a scope, and then a sink for its unused bits.
+    fn scope(&mut self, id: ScopeId, statements: &[Statement]) {
+        let (module, start) = (self.module, self.out.len());
+        let scope = &module.scopes[id as usize];
+        let nets = scope.nets.iter().copied().filter(|&net| module.nets[net].width != Width::Fixed(0));
+        nets.clone().for_each(|net| self.declare(net, None));
+        let (simulated, synthesised): (Vec<Word>, Vec<Word>) = scope
+            .wires
+            .iter()
+            .partition(|&&word| module.graph[word].simulation && self.usage.guard == Guard::NONE);
+        synthesised.iter().for_each(|&word| self.wire(word));
+        if !simulated.is_empty() {
+            self.simulation(|p| simulated.iter().for_each(|&word| p.wire(word)));
+        }
+        if id == 0 && self.out.len() > start && !statements.is_empty() {
+            self.out.line("");
+        }
+        self.statements(statements);
+
+        let wires = |words: &[Word]| {
+            words.iter().filter_map(|&word| module.graph[word].net).map(|net| net as usize).collect_vec()
+        };
+        let inputs = module
+            .nets
+            .iter()
+            .enumerate()
+            .filter(|(_, net)| id == 0 && matches!(net.kind, NetKind::Input | NetKind::InOut));
+        let mut unused =
+            self.usage.unused(module, inputs.map(|(net, _)| net).chain(nets).chain(wires(&synthesised)));
+        unused.extend(
+            module.unused_parameters.iter().filter(|_| id == 0).map(|name| format!("{name} == {name}")),
+        );
+        self.sink(&unused);
+        let unused = self.usage.unused(module, wires(&simulated));
+        if !unused.is_empty() {
+            self.simulation(|p| p.sink(&unused));
+        }
+    }
+
+    /// Prints behind `ifndef SYNTHESIS`, unless that is so already.
+    fn simulation(&mut self, print: impl FnOnce(&mut Self)) {
+        if self.usage.guard.is_simulation {
+            return print(self);
+        }
+        self.out.text("`ifndef ").line(SYNTHESIS);
+        self.guarded(true, |p| p.indented(print));
+        self.out.line("`endif");
+    }
+
+    /// Prints under one more condition of the preprocessor.
+    fn guarded(&mut self, is_simulation: bool, print: impl FnOnce(&mut Self)) {
+        let outer = self.usage.enter(is_simulation);
+        print(self);
+        self.usage.guard = outer;
+    }
+
+    fn wire(&mut self, word: Word) {
+        let net = self.module.graph[word].net.expect("a wire has a net") as usize;
+        self.declare(net, Some(word).filter(|_| self.style.declaration_assignments));
+        if !self.style.declaration_assignments {
+            self.out.text("assign ").text(&self.module.nets[net].name);
+            self.definition(word);
+            self.out.text(";").end(Loc::UNKNOWN);
+        }
+    }
+
+    fn declare(&mut self, id: NetId, value: Option<Word>) {
+        let net = &self.module.nets[id];
+        self.usage.declare(id);
+        self.waived(&net.waivers, |p| {
+            let range = p.range(id);
+            p.out.text(&attribute_prefix(&net.attributes)).text(if net.kind == NetKind::Wire {
+                "wire "
+            } else {
+                "reg  "
+            });
+            p.out.text(&range).text(&net.name);
+            net.depth.inspect(|depth| _ = p.out.text(" [0:").number(depth - 1).text("]"));
+            value.inspect(|&word| p.definition(word));
+            p.out.text(&attribute_suffix(&net.attributes, false)).text(";").end(net.loc);
+        });
+    }
+
+    /// Reads bits that nothing else does, since an unused bit is no fault of the design.
+    fn sink(&mut self, unused: &[String]) {
+        if !unused.is_empty() {
+            let name = self.namespace.fresh(ident!("_unused"));
+            self.out.text("wire ").text(&name).text(" = &{1'b0");
+            unused.iter().for_each(|bits| _ = self.out.text(",").text(BREAK).text(bits));
+            self.out.text("};").end(Loc::UNKNOWN);
+        }
+    }
+}

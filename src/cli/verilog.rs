@@ -1,0 +1,86 @@
+//! `gatewright verilog`
+
+use super::input::Input;
+use super::session::{Session, Status};
+use crate::pipelines::{self, Level};
+use clap::ValueEnum;
+use gatewright_emit::verilog::{self, File, Locations, Options};
+use gatewright_ir::pass::PassManager;
+use gatewright_ir::{Diagnostic, Result};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// Compile a design to SystemVerilog
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  gatewright verilog design.mlir --top Core --split rtl")]
+pub(super) struct Verilog {
+    #[command(flatten)]
+    input: Input,
+    /// Write to this file instead of standard output
+    #[arg(short, value_name = "FILE", conflicts_with = "split")]
+    output: Option<PathBuf>,
+    /// Write a file for each module, and filelist.f, into this folder
+    #[arg(long, value_name = "DIR")]
+    split: Option<PathBuf>,
+    /// Keep only this module and those that it uses
+    #[arg(long, value_name = "MODULE")]
+    top: Option<String>,
+    /// 0 only lowers; 1 also optimises
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 1, value_parser = clap::value_parser!(u8).range(0..=1))]
+    level: u8,
+    /// What state starts with where the design does not say
+    #[arg(long, value_name = "VALUE", default_value = "none")]
+    init: Init,
+    /// Comment each statement with its source location
+    #[arg(long)]
+    locations: bool,
+    /// CIRCT's lowering options, in place of the design's `circt.loweringOptions`
+    #[arg(long, value_name = "OPTIONS")]
+    lowering_options: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Init {
+    None,
+    Zero,
+}
+
+impl Verilog {
+    pub(super) fn run(self, session: &Session) -> Result<Status> {
+        let mut design = self.input.load(session)?;
+        let level = if self.level == 0 { Level::Plain } else { Level::Optimised };
+        let mut manager =
+            PassManager::from(pipelines::to_verilog(&session.registry, self.top.as_deref(), level)?);
+        // The built-in passes are verified one by one in debug builds, and so in every test.
+        manager.set_verify(cfg!(debug_assertions));
+        session.run_passes(&mut manager, &mut design)?;
+
+        let mut options = Options::default();
+        options.init_zero = self.init == Init::Zero;
+        options.locations = if self.locations { Locations::Plain } else { Locations::None };
+        options.lowering = self.lowering_options;
+        match &self.split {
+            Some(folder) => write_files(session, folder, &verilog::split(&design, &options)?)?,
+            None => session.write(self.output.as_deref(), &verilog::single(&design, &options)?)?,
+        }
+        Ok(Status::Done)
+    }
+}
+
+/// A link within the folder could lead out of it, so none is followed.
+fn write_files(session: &Session, folder: &Path, files: &[File]) -> Result<()> {
+    for file in files {
+        let mut within =
+            file.path.ancestors().filter(|part| !part.as_os_str().is_empty()).map(|part| folder.join(part));
+        if let Some(link) = within.find(|path| path.is_symlink()) {
+            return Err(Diagnostic::new(format!("cannot write through the link {}", link.display())));
+        }
+    }
+    files.iter().try_for_each(|file| {
+        let path = folder.join(&file.path);
+        let parent = path.parent().unwrap_or(folder);
+        fs::create_dir_all(parent)
+            .map_err(|why| Diagnostic::new(format!("cannot make the folder {}: {why}", parent.display())))?;
+        session.write(Some(&path), &file.text)
+    })
+}

@@ -1,5 +1,7 @@
 //! The command line. A tool with dialects or passes of its own can offer it too.
 
+mod cone;
+mod graph;
 mod input;
 mod opt;
 mod session;
@@ -26,6 +28,8 @@ struct Cli {
 enum Command {
     Verilog(verilog::Verilog),
     Opt(opt::Opt),
+    Cone(cone::Cone),
+    Graph(graph::Graph),
     Sim(sim::Sim),
 }
 
@@ -49,6 +53,8 @@ pub fn main(registry: Registry) -> ExitCode {
     let Cli { command, common } = Cli::parse();
     run(registry, &common, |session| match command {
         Command::Verilog(command) => command.run(session),
+        Command::Cone(command) => command.run(session),
+        Command::Graph(command) => command.run(session),
         Command::Opt(command) => command.run(session),
         Command::Sim(command) => command.run(session),
     })

@@ -16,7 +16,11 @@ pub enum Level {
 }
 
 pub(crate) fn register(registry: &mut Registry) {
-    registry.add_pipeline("optimize", "What `-O1` does to hardware", "hw.module(cse,canonicalize,cse)");
+    registry.add_pipeline(
+        "optimize",
+        "What `-O1` does to hardware",
+        "hw-imconstprop,hw.module(canonicalize,cse),hw-imdce",
+    );
 }
 
 /// What takes a design to where [`verilog`](crate::verilog) can write it. With `top`, only that
@@ -38,7 +42,7 @@ pub fn to_verilog(registry: &Registry, top: Option<&str>, level: Level) -> Resul
     if let Some(top) = top {
         pipeline.add(hw::passes::keep_top().with("top", top)?)?;
     }
-    pipeline.extend_from_text(registry, "lower-to-core")?;
+    pipeline.extend_from_text(registry, "lower-to-core,check-comb-loops{warn}")?;
     if level == Level::Optimised {
         pipeline.extend_from_text(registry, "optimize")?;
     }

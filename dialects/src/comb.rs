@@ -1,14 +1,21 @@
 //! The `comb` dialect: combinational logic on integers of any width.
 
 mod build;
+mod known_bits;
+mod narrow;
 mod ops;
+mod rules;
+mod words;
 
 pub use build::Logic;
+pub use known_bits::{Known, KnownBits};
+pub use narrow::narrow;
 pub use ops::*;
+pub(crate) use words::CombWords;
 
 use gatewright_ir::Dialect;
 
 /// The dialect.
 pub fn dialect() -> Dialect {
-    Dialect::new("comb").ops(ops::ops()).complete()
+    Dialect::new("comb").ops(ops::ops()).patterns(rules::all()).passes([narrow()]).complete()
 }

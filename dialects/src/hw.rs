@@ -2,17 +2,20 @@
 
 mod aggregate;
 mod attrs;
+mod cone;
 mod constant;
 mod instance_graph;
 mod module;
 mod module_syntax;
 pub mod params;
 pub mod passes;
+mod rules;
 mod types;
 mod upgrade;
 
 pub use aggregate::*;
 pub use attrs::*;
+pub use cone::add_cone;
 pub use constant::*;
 pub use instance_graph::{InstanceGraph, Site};
 pub use module::*;
@@ -28,6 +31,7 @@ pub fn dialect() -> Dialect {
         .types(types::defs())
         .attrs(attrs::defs().into_iter().chain(params::defs()))
         .passes(passes::all())
+        .patterns(rules::all())
         .upgrade(upgrade::upgrade)
         .complete()
 }

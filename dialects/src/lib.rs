@@ -9,6 +9,7 @@ pub mod emit;
 mod family;
 pub mod hw;
 pub mod om;
+mod rule;
 pub mod seq;
 pub mod sim;
 pub mod sv;

@@ -4,6 +4,7 @@ mod clock;
 mod memory;
 pub mod passes;
 mod register;
+mod rules;
 mod upgrade;
 
 pub use clock::*;
@@ -19,6 +20,7 @@ pub fn dialect() -> Dialect {
         .types([&clock::CLOCK_TYPE, &register::IMMUTABLE, &memory::FIRMEM, &memory::HLMEM])
         .attrs([&clock::LEVEL, &memory::INIT])
         .passes(passes::all())
+        .patterns(rules::all())
         .upgrade(upgrade::upgrade)
         .complete()
 }

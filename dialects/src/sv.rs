@@ -9,6 +9,7 @@ mod expression;
 pub mod passes;
 mod process;
 mod raise;
+mod rules;
 mod task;
 mod text;
 mod upgrade;
@@ -31,6 +32,7 @@ pub fn dialect() -> Dialect {
         .attrs(attrs::defs().into_iter().chain([&case::QUALIFIER]))
         .hint("sv.namehint")
         .passes(passes::all())
+        .patterns(rules::all())
         .upgrade(upgrade::upgrade)
 }
 

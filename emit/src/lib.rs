@@ -1,3 +1,4 @@
 //! Gatewright's writers. They only read the IR.
 
+pub mod dot;
 pub mod verilog;

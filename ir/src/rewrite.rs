@@ -202,9 +202,14 @@ impl DerefMut for Rewriter<'_> {
 /// Patterns, indexed by the kind of op. For one op, they are tried in the order given.
 pub struct Patterns {
     patterns: Vec<Pattern>,
-    by_root: FxHashMap<&'static OpDef, Vec<usize>>,
+    /// By the address of the descriptor.
+    by_root: FxHashMap<usize, Vec<usize>>,
     rootless: Vec<usize>,
     inherited: Vec<crate::Ident>,
+}
+
+fn address(def: &OpDef) -> usize {
+    std::ptr::from_ref(def).addr()
 }
 
 impl FromIterator<Pattern> for Patterns {
@@ -213,8 +218,10 @@ impl FromIterator<Pattern> for Patterns {
         let matching = |root| {
             (0..patterns.len()).filter(|&i| patterns[i].root.is_none() || patterns[i].root == root).collect()
         };
-        let by_root =
-            patterns.iter().filter_map(|pattern| Some((pattern.root?, matching(pattern.root)))).collect();
+        let by_root = patterns
+            .iter()
+            .filter_map(|pattern| Some((address(pattern.root?), matching(pattern.root))))
+            .collect();
         Self { by_root, rootless: matching(None), patterns, inherited: Vec::new() }
     }
 }
@@ -231,16 +238,39 @@ impl Patterns {
 
     /// Rewrites until no pattern matches, erasing unused ops on the way.
     /// Returns how often each pattern that matched did so.
+    ///
+    /// A pattern never sees a cycle of pure ops, around which it might go for ever: each is cut by
+    /// an op of an unknown kind for as long as the patterns run.
     pub fn apply(&self, body: &mut Body) -> Result<Vec<(&'static str, u64)>> {
+        let (order, closing) = crate::order::definitions_first_with_cycles(body);
+        let mut frozen = rustc_hash::FxHashSet::default();
+        let cuts: Vec<Op> =
+            closing.into_iter().filter(|&op| frozen.insert(op)).flat_map(|op| cut(body, op)).collect();
+        let counts = self.drive(body, order, &frozen)?;
+        for cut in cuts {
+            if let &[value] = body.op(cut).operands() {
+                body.replace(cut, &[value])?;
+            }
+        }
+        Ok(counts)
+    }
+
+    /// The `frozen` ops close cycles, which would otherwise be able to shrink to nothing.
+    fn drive(
+        &self,
+        body: &mut Body,
+        order: Vec<Op>,
+        frozen: &rustc_hash::FxHashSet<Op>,
+    ) -> Result<Vec<(&'static str, u64)>> {
         let mut worklist = Worklist::default();
-        crate::order::definitions_first(body).into_iter().rev().for_each(|op| worklist.push(op));
+        order.into_iter().rev().for_each(|op| worklist.push(op));
         let mut budget =
             Self::REWRITES_PER_OP * body.walk().map(|op| 1 + op.operands().len()).sum::<usize>() + 100_000;
         let mut counts = vec![0; self.patterns.len()];
         let (builder, inherited) = (Builder::at_end(body), &self.inherited[..]);
         let mut rewriter = Rewriter { builder, root: Op::new(0), worklist, inherited, first_new: 0 };
         while let Some(op) = rewriter.worklist.pop() {
-            if rewriter.op(op).is_erased() {
+            if rewriter.op(op).is_erased() || frozen.contains(&op) {
                 continue;
             }
             if !rewriter.op(op).is_used() && is_removable(rewriter.op(op)) {
@@ -263,7 +293,7 @@ impl Patterns {
     fn rewrite(&self, rewriter: &mut Rewriter, op: Op) -> Result<Option<usize>> {
         let operands: SmallVec<[Value; 8]> = rewriter.op(op).operands().into();
         rewriter.root = op;
-        for &index in self.by_root.get(rewriter.op(op).def()).unwrap_or(&self.rootless) {
+        for &index in self.by_root.get(&address(rewriter.op(op).def())).unwrap_or(&self.rootless) {
             let pattern = &self.patterns[index];
             rewriter.first_new = rewriter.op_count();
             rewriter.move_to(Point::Before(op));
@@ -285,4 +315,19 @@ impl Patterns {
         }
         Ok(None)
     }
+}
+
+/// Hides the result of the op that closes a cycle behind an op that no pattern knows.
+fn cut(body: &mut Body, closer: Op) -> Vec<Op> {
+    let results = body.op(closer).results();
+    let hide = |value| {
+        let uses: Vec<_> = body.uses(value).collect();
+        let mut state = crate::OpState::new(OpDef::unknown(crate::ident!("rewrite.cut")));
+        (state.operands, state.results) = (smallvec::smallvec![value], smallvec::smallvec![body.ty(value)]);
+        let cut = Builder::new(body, Point::After(closer)).insert(&state);
+        let hidden = body.op(cut).result(0);
+        uses.into_iter().for_each(|found| body.set_operand(found.op, found.index, hidden));
+        cut
+    };
+    results.map(hide).collect()
 }

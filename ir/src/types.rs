@@ -62,7 +62,7 @@ impl Type {
         let make = || {
             let (kind, bits, canonical) = match kind {
                 TypeKind::Dialect(def, params) => {
-                    let canonical = def.canonical.and_then(|canonical| canonical(params));
+                    let canonical = (def.canonical)(params);
                     (TypeKind::Dialect(def, leak(params)), (def.bits)(params), canonical)
                 }
                 TypeKind::Function(from, to) => (TypeKind::Function(leak(from), leak(to)), None, None),
@@ -145,7 +145,7 @@ pub struct TypeDef {
     pub(crate) parse: fn(&mut Parser) -> Result<Type>,
     pub(crate) print: fn(&mut Printer, &[Attr]),
     bits: fn(&[Attr]) -> Option<u64>,
-    canonical: Option<fn(&[Attr]) -> Option<Type>>,
+    canonical: fn(&[Attr]) -> Option<Type>,
 }
 
 impl TypeDef {
@@ -155,7 +155,7 @@ impl TypeDef {
         parse: fn(&mut Parser) -> Result<Type>,
         print: fn(&mut Printer, &[Attr]),
     ) -> Self {
-        Self { name, parse, print, bits: |_| None, canonical: None }
+        Self { name, parse, print, bits: |_| None, canonical: |_| None }
     }
 
     /// Sets how the number of bits follows from the parameters.
@@ -166,7 +166,7 @@ impl TypeDef {
 
     /// Sets how to resolve aliases. `canonical` returns `None` where there is none to resolve.
     pub const fn canonical(mut self, canonical: fn(&[Attr]) -> Option<Type>) -> Self {
-        self.canonical = Some(canonical);
+        self.canonical = canonical;
         self
     }
 

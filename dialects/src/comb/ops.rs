@@ -132,6 +132,11 @@ impl Predicate {
         matches!(self, Self::Slt | Self::Sle | Self::Sgt | Self::Sge)
     }
 
+    /// The predicate that puts unsigned operands in the same order.
+    pub fn unsigned(self) -> Self {
+        if self.is_signed() { Self::ALL[self as usize + 4] } else { self }
+    }
+
     /// Whether it holds of operands in this order.
     pub fn accepts(self, order: std::cmp::Ordering) -> bool {
         match self {

@@ -48,7 +48,7 @@ ops! {
     /// Gives a value a name, or a symbol by which it stays in the output.
     Wire = "hw.wire" (input: Value as Constraint::ANY) [name: Option<Ident> = "name", inner_sym: Option<InnerSym> = "inner_sym"]
         .format("$input {sym $inner_sym} %name %attrs : %type(input)").infer(|op| Ok(op.operand_types().collect()))
-        .traits(&[Trait::Removable]).interfaces(&[&Meaning::Identity]);
+        .traits(&[Trait::Pure]).interfaces(&[&Meaning::Identity]);
 
     /// The same packed bits with another type.
     Bitcast = "hw.bitcast" (input: Value as SIZED) []
@@ -68,6 +68,15 @@ pub fn constant_of(b: &mut Builder, bits: &Bits, ty: Type) -> Value {
             b.cast(packed, ty)
         }
     }
+}
+
+/// Whether [`constant_of`] needs no cast for this type.
+pub(crate) fn has_literal(ty: Type) -> bool {
+    let is_aggregate = |fields: Attr| fields.as_array().is_some();
+    ty == seq::clock_type()
+        || ty.width().is_some_and(|width| {
+            ty == Type::int(width) || unpack(&Bits::zero(width), ty).is_some_and(is_aggregate)
+        })
 }
 
 /// The types of an aggregate's parts, highest first.

@@ -1,11 +1,74 @@
 //! Passes over modules and their hierarchy.
 
+mod aggregates;
+mod constants;
+mod dead_ports;
+mod dedup;
+mod flatten;
 mod keep_top;
+mod loops;
 mod specialize;
 
+pub use aggregates::aggregate_to_comb;
+pub use constants::propagate_constants;
+pub use dead_ports::remove_dead_ports;
+pub use dedup::dedup;
+pub use flatten::flatten_modules;
 pub use keep_top::keep_top;
+pub use loops::check_comb_loops;
 pub use specialize::specialize;
 
-pub(super) fn all() -> Vec<gatewright_ir::pass::Pass> {
-    vec![keep_top(), specialize()]
+use super::{InstanceGraph, Module};
+use gatewright_ir::pass::Pass;
+use gatewright_ir::{Design, Ident, Op, OpRef, ident};
+use rustc_hash::FxHashSet;
+
+pub(super) fn all() -> Vec<Pass> {
+    vec![
+        keep_top(),
+        specialize(),
+        propagate_constants(),
+        remove_dead_ports(),
+        dedup(),
+        flatten_modules(),
+        aggregate_to_comb(),
+        check_comb_loops(),
+    ]
+}
+
+/// The modules of which the instances are all that the world sees: those that are private, no
+/// root, without parameters, and not named by any other op. A pass may change their ports.
+fn internal_modules(design: &Design, graph: &InstanceGraph) -> FxHashSet<Op> {
+    let named = |op: OpRef, found: &mut Vec<Ident>| {
+        let attrs = op.attrs().iter().filter(|entry| entry.0 != ident!("module_type"));
+        attrs.for_each(|entry| entry.1.walk(|part| found.extend(part.as_symbol())));
+    };
+    let mut names = design.map_units(|unit| {
+        let mut found = Vec::new();
+        unit.body
+            .walk()
+            .filter(|op| op.attr(ident!("symbols")).is_some() || !op.def().is_known())
+            .for_each(|op| named(op, &mut found));
+        found
+    });
+    design.top().walk().for_each(|op| named(op, names.push_mut(Vec::new())));
+    let names: FxHashSet<Ident> = names.into_iter().flatten().collect();
+    let is_internal = |op: &OpRef| {
+        op.is::<Module>()
+            && op.is_private()
+            && !graph.is_root(op.id())
+            && super::params::Parameter::of(*op).is_empty()
+            && op.symbol().is_some_and(|name| !names.contains(&name))
+    };
+    design.units().map(|unit| unit.op).filter(is_internal).map(OpRef::id).collect()
+}
+
+/// Erases those of `candidates` that have lost their instances.
+fn erase_orphans(design: &mut Design, candidates: &FxHashSet<Op>) -> gatewright_ir::Result<u64> {
+    let graph = <InstanceGraph as gatewright_ir::pass::DesignAnalysis>::compute(design)?;
+    graph.top_down().iter().try_fold(0, |count, &module| {
+        let is_orphan = candidates.contains(&module)
+            && graph.instances(module).all(|site| design.top().op(site.parent).is_erased());
+        if is_orphan { design.erase(module).map(|()| count + 1) } else { Ok(count) }
+    })
 }

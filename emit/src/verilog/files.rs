@@ -126,7 +126,7 @@ fn is_silent(op: OpRef) -> bool {
         "sv.macro.decl",
         "emit.fragment",
     ];
-    silent.contains(&op.name()) || op.name().starts_with("om.")
+    silent.contains(&op.name()) || op.name().starts_with("om.") || op.has(gatewright_ir::Trait::Pure)
 }
 
 impl<'a> Assembler<'a> {

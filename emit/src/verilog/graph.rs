@@ -328,6 +328,11 @@ impl Words for Graph {
             {
                 args[1]
             }
+            Prim::DivU | Prim::DivS | Prim::ModU | Prim::ModS
+                if self.bits(args[0]).is_some_and(Bits::is_zero) =>
+            {
+                args[0]
+            }
             Prim::Compare(predicate) => self.compare(predicate, args[0], args[1]),
             Prim::Shl | Prim::ShrU | Prim::ShrS => self.shift(prim, args[0], args[1]),
             Prim::Select { stride, width } => self.select(args[0], args[1], stride, width),

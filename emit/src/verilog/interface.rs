@@ -1,6 +1,6 @@
 //! The names that one module must know of another: its own, its ports', and its inner symbols'.
 
-use super::names::{Namespace, escaped, legal};
+use super::names::{Namespace, escaped};
 use super::options::Style;
 use super::resets;
 use gatewright_dialects::hw::params::Parameter;
@@ -10,6 +10,7 @@ use gatewright_ir::pass::DesignAnalysis;
 use gatewright_ir::{Attr, Design, Ident, Op, OpRef, Result, Unit, ident};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+#[derive(Clone)]
 pub(super) struct Interface {
     pub(super) name: Ident,
     /// The name of each port, in order, those without bits included.
@@ -55,45 +56,42 @@ impl<'a> Interfaces<'a> {
         let has_many_roots = defined.iter().filter(|op| graph.is_root(op.id())).count() > 1;
         let mut interfaces =
             Self { design, modules, mixed_resets: resets::mixed(design, &graph), has_many_roots };
-        let insides = design.map_units(|unit| {
-            unit.op.is::<hw::Module>().then(|| (unit.op.id(), interfaces.inside(unit, &graph)))
-        });
-        interfaces.modules.extend(insides.into_iter().flatten());
+        for step in [Self::with_instances, Self::with_symbols] {
+            let named = |unit: Unit| (unit.op.id(), step(&interfaces, unit, &graph));
+            let extended = design.map_units(|unit| unit.op.is::<hw::Module>().then(|| named(unit)));
+            interfaces.modules.extend(extended.into_iter().flatten());
+        }
         Ok(interfaces)
     }
 
-    /// The module's interface, with its instances and inner symbols named.
-    /// Verilator warns of a name within a module that is also that of an instance of it.
-    fn inside(&self, unit: Unit, graph: &InstanceGraph) -> Interface {
-        let outside = self.of(unit.op.id());
-        let (mut namespace, mut ops, mut symbols) =
-            (outside.namespace.clone(), FxHashMap::default(), outside.symbols.clone());
-        let instance_name =
-            |op: OpRef| op.attr(ident!("instanceName")).and_then(Attr::as_string).unwrap_or_default();
+    /// Verilator warns of a name within a module that is also that of an instance of it. So an
+    /// instance gives way to its module's ports, and whatever else is within gives way to it.
+    fn with_instances(&self, unit: Unit, graph: &InstanceGraph) -> Interface {
+        let mut interface = self.of(unit.op.id()).clone();
         for site in graph.children(unit.op.id()) {
-            let child = self.of(site.child);
+            let (child, hint) =
+                (self.of(site.child), unit.body.op(site.instance).attr(ident!("instanceName")));
             let is_inner = |name| child.ports.contains(&name) || child.parameters.contains_key(&name);
-            ops.insert(
-                site.instance,
-                namespace.fresh_unless(instance_name(unit.body.op(site.instance)), is_inner),
-            );
+            let name = interface
+                .namespace
+                .fresh_unless(hint.and_then(Attr::as_string).unwrap_or_default(), is_inner);
+            interface.ops.insert(site.instance, name);
         }
-        for site in graph.instances(unit.op.id()) {
-            namespace.reserve(legal(instance_name(self.design.body(site.parent).op(site.instance))));
-        }
+        interface
+    }
+
+    fn with_symbols(&self, unit: Unit, graph: &InstanceGraph) -> Interface {
+        let mut interface = self.of(unit.op.id()).clone();
+        let Interface { namespace, ops, symbols, .. } = &mut interface;
+        graph
+            .instances(unit.op.id())
+            .for_each(|site| namespace.reserve(self.of(site.parent).ops[&site.instance]));
         for (op, symbol) in unit.body.walk().filter_map(|op| Some((op, InnerSym::of(op)?.name()?))) {
             let name =
                 ops.entry(op.id()).or_insert_with(|| namespace.fresh(declared_name(op).unwrap_or(symbol)));
             symbols.insert(symbol, *name);
         }
-        Interface {
-            ports: outside.ports.clone(),
-            parameters: outside.parameters.clone(),
-            ops,
-            symbols,
-            namespace,
-            ..*outside
-        }
+        interface
     }
 
     pub(super) fn of(&self, module: Op) -> &Interface {

@@ -127,7 +127,7 @@ impl<'a> Lowering<'a> {
             if op.previous().is_none() {
                 self.add_scope(op.block());
             }
-            if !op.has(Trait::Pure) && op.results().len() > 0 {
+            if op.results().len() > 0 && (!op.has(Trait::Pure) || op.is::<hw::Wire>()) {
                 self.declare(op, outputs)?;
             }
         }
@@ -258,7 +258,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn is_expression(&self, op: OpRef) -> bool {
-        op.has(Trait::Pure) && op.def().is_known()
+        op.has(Trait::Pure) && !op.is::<hw::Wire>()
             || op.is::<seq::ReadPort>()
             || op.name().starts_with("sv.")
                 && op.def().is_known()

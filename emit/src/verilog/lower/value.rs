@@ -41,7 +41,7 @@ impl<'a> Lowering<'a> {
                 (Progress::Started, Some(op)) if is_ready => self.finish(op, value)?,
                 (Progress::Unseen, _) if self.is_reference(value) && self.nets.contains_key(&value) => {}
                 (Progress::Unseen, _)
-                    if !op.is_some_and(|op| op.has(gatewright_ir::Trait::Pure))
+                    if op.is_none_or(|op| !op.has(gatewright_ir::Trait::Pure) || op.is::<hw::Wire>())
                         && self.nets.contains_key(&value) =>
                 {
                     self.words[value] = Progress::Done(self.read_net(self.nets[&value]));
@@ -160,10 +160,11 @@ impl<'a> Lowering<'a> {
         {
             return self.parametric(op, meaning, width, &args);
         }
+        // Verilator takes `==?` only with a constant, and then it says no more than `==`.
         let four_valued = op
             .get::<comb::Icmp>()
             .map(|compare| compare.predicate)
-            .filter(|&predicate| predicate != predicate.two_valued());
+            .filter(|predicate| matches!(predicate, comb::Predicate::CaseEq | comb::Predicate::CaseNe));
         match four_valued.filter(|_| graph.width(args[0]) > 0) {
             Some(predicate) => Ok(graph.push(Kind::Prim(Prim::Compare(predicate)), width, &args)),
             None => meaning

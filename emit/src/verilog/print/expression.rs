@@ -55,8 +55,7 @@ fn infix(prim: Prim) -> Option<(&'static str, Binding)> {
         Prim::Compare(Ne) => ("!=", Equality),
         Prim::Compare(CaseEq) => ("===", Equality),
         Prim::Compare(CaseNe) => ("!==", Equality),
-        Prim::Compare(WildEq) => ("==?", Equality),
-        Prim::Compare(WildNe) => ("!=?", Equality),
+
         Prim::Compare(Slt | Ult) => ("<", Relation),
         Prim::Compare(Sle | Ule) => ("<=", Relation),
         Prim::Compare(Sgt | Ugt) => (">", Relation),
@@ -111,7 +110,11 @@ impl Printer<'_> {
 
     fn index(&mut self, index: Word, width: u32) {
         self.out.text("[");
-        self.expression(index, Binding::Conditional);
+        // Of an offset in 32 bits, Verilator counts only the low ones as read.
+        match self.module.graph.width(index) {
+            32 => self.guarded(false, |p| p.expression(index, Binding::Conditional)),
+            _ => self.expression(index, Binding::Conditional),
+        }
         if width > 1 {
             self.out.text(" +: ").number(width);
         }

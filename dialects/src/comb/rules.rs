@@ -1,0 +1,53 @@
+//! The canonicalization rules of `comb`. Each keeps the two-valued meaning exactly.
+//!
+//! For the whole to take near-linear time, a rule looks a fixed distance from its op, and a tree
+//! of one operator is flattened once, at its root.
+
+mod arithmetic;
+mod compare;
+mod mux;
+mod slice;
+mod variadic;
+
+use crate::rule::is_plain;
+use gatewright_ir::rewrite::{Pattern, Rewriter};
+use gatewright_ir::{OpRef, Value, Values};
+
+pub(super) fn all() -> Vec<Pattern> {
+    [variadic::rules(), arithmetic::rules(), slice::rules(), compare::rules(), mux::rules()].concat()
+}
+
+/// Whether the designer has named an op's result, so that it should stay in sight.
+fn is_named(op: OpRef) -> bool {
+    crate::sv::name_hint(op).is_some_and(|hint| !hint.starts_with('_'))
+}
+
+/// The leaves of the tree of ops like the matched one, if it is the root of such a tree.
+fn leaves(r: &Rewriter) -> Option<Values> {
+    let root = r.root();
+    let is_branch = |op: OpRef| {
+        op.def() == root.def()
+            && r.has_one_use(op.result(0))
+            && op.block() == root.block()
+            && is_plain(op)
+            && !is_named(op)
+    };
+    let branch = |value: Value| r.definer(value).filter(|&op| is_branch(op));
+    if root.operands().iter().all(|&value| branch(value).is_none()) {
+        return None;
+    }
+    if is_branch(root)
+        && r.users(root.result(0))
+            .all(|user| user.def() == root.def() && user.block() == root.block() && is_plain(user))
+    {
+        return None;
+    }
+    let (mut leaves, mut pending) = (Values::new(), Vec::from_iter(root.operands().iter().rev().copied()));
+    while let Some(value) = pending.pop() {
+        match branch(value) {
+            Some(op) => pending.extend(op.operands().iter().rev()),
+            None => leaves.push(value),
+        }
+    }
+    Some(leaves)
+}

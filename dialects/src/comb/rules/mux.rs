@@ -1,0 +1,53 @@
+//! Rules for `mux`.
+
+use crate::comb::{Logic, Mux};
+use crate::rule::{Inspect, rule};
+use gatewright_ir::rewrite::{Pattern, Rewriter};
+use gatewright_ir::{Type, Value};
+
+pub(super) fn rules() -> Vec<Pattern> {
+    vec![
+        rule("c ? a : b", |r, Mux { cond, on_true, on_false, .. }| {
+            Some(if r.bits(cond)?.is_zero() { on_false } else { on_true })
+        }),
+        rule("s ? x : x", |r, Mux { on_true, on_false, .. }| {
+            (on_true == on_false || r.bits(on_true)? == r.bits(on_false)?).then_some(on_true)
+        }),
+        rule("~s ? a : b", |r, Mux { cond, on_true, on_false, .. }| {
+            r.with_operands(&[r.complemented(cond)?, on_false, on_true])
+        }),
+        rule("s ? (s ? a : b) : c", |r, Mux { cond, on_true, on_false, .. }| {
+            let same = |arm| r.source::<Mux>(arm).filter(|inner| inner.cond == cond);
+            let arms = [
+                cond,
+                same(on_true).map_or(on_true, |inner| inner.on_true),
+                same(on_false).map_or(on_false, |inner| inner.on_false),
+            ];
+            (arms != [cond, on_true, on_false]).then(|| r.with_operands(&arms))?
+        }),
+        rule("s ? 1 : x", of_bits),
+        rule("s ? a : (t ? a : b)", share_arm),
+    ]
+}
+
+/// A mux of bits with a constant arm, or with its condition as one, is a gate.
+fn of_bits(r: &mut Rewriter, Mux { cond, on_true, on_false, .. }: Mux) -> Option<Value> {
+    match () {
+        () if r.root().ty() != Type::BIT => None,
+        () if on_true == cond || r.is_ones(on_true) => Some(r.or(&[cond, on_false])),
+        () if on_false == cond || r.is_zero(on_false) => Some(r.and(&[cond, on_true])),
+        () if r.is_zero(on_true) && r.is_ones(on_false) => Some(r.not(cond)),
+        () => None,
+    }
+}
+
+/// `s ? a : (t ? a : b)` → `(s | t) ? a : b`; `s ? (t ? a : b) : b` → `(s & t) ? a : b`
+fn share_arm(r: &mut Rewriter, Mux { cond, on_true, on_false, .. }: Mux) -> Option<Value> {
+    if let Some(inner) = r.sole_source::<Mux>(on_false).filter(|inner| inner.on_true == on_true) {
+        let either = r.or(&[cond, inner.cond]);
+        return r.with_operands(&[either, on_true, inner.on_false]);
+    }
+    let inner = r.sole_source::<Mux>(on_true).filter(|inner| inner.on_false == on_false)?;
+    let both = r.and(&[cond, inner.cond]);
+    r.with_operands(&[both, inner.on_true, on_false])
+}

@@ -1,0 +1,147 @@
+//! What the canonicalization rules of the hardware dialects share.
+
+use crate::hw::constant_of;
+use crate::word::{self, Meaning};
+use gatewright_ir::rewrite::{Pattern, Rewriter, is_removable};
+use gatewright_ir::{Bits, Op, OpDef, OpKind, OpRef, Trait, Value, Values, ident};
+
+/// A rule for a `T`. See [`Pattern::fold`].
+pub(crate) fn rule<T: OpKind + 'static>(
+    name: &'static str,
+    fold: fn(&mut Rewriter, T) -> Option<Value>,
+) -> Pattern {
+    rule_for(name, T::def(), move |r, op| {
+        let fields = r.op(op).get()?;
+        fold(r, fields)
+    })
+}
+
+/// A rule that reads its op itself, and so can serve several kinds.
+pub(crate) fn rule_for(
+    name: &'static str,
+    def: &'static OpDef,
+    fold: impl Fn(&mut Rewriter, Op) -> Option<Value> + Send + Sync + 'static,
+) -> Pattern {
+    Pattern::value(name, Some(def), move |r, op| if is_plain(r.op(op)) { fold(r, op) } else { None })
+}
+
+/// Rules leave alone an op that has a symbol or Verilog attributes, or whose widths are not fixed.
+pub(crate) fn is_plain(op: OpRef) -> bool {
+    let is_marked = |&(name, _): &gatewright_ir::NamedAttr| {
+        name == ident!("sv.attributes") || name == ident!("inner_sym")
+    };
+    !op.attrs().iter().any(is_marked)
+        && op.result_types().chain(op.operand_types().take(3)).all(|ty| ty.width().is_some())
+}
+
+/// What rules ask of the values around their op.
+pub(crate) trait Inspect {
+    /// The bits of a constant.
+    fn bits(&self, value: Value) -> Option<Bits>;
+    /// The width of the matched op's result.
+    fn result_width(&self) -> u32;
+    /// The fields of the [plain](is_plain) `T` that defines `value`.
+    fn source<T: OpKind>(&self, value: Value) -> Option<T>;
+    /// The same, if nothing else uses it.
+    fn sole_source<T: OpKind>(&self, value: Value) -> Option<T>;
+    /// `x`, if `value` is `~x`.
+    fn complemented(&self, value: Value) -> Option<Value>;
+    /// Builds a constant of the matched op's type.
+    fn result(&mut self, bits: &Bits) -> Option<Value>;
+    /// Gives the matched op other operands.
+    fn with_operands(&mut self, operands: &[Value]) -> Option<Value>;
+
+    fn is_zero(&self, value: Value) -> bool {
+        self.bits(value).is_some_and(|bits| bits.is_zero())
+    }
+
+    fn is_ones(&self, value: Value) -> bool {
+        self.bits(value).is_some_and(|bits| bits.is_ones())
+    }
+
+    /// Builds zero, of the matched op's type.
+    fn zero(&mut self) -> Option<Value> {
+        self.result(&Bits::zero(self.result_width()))
+    }
+}
+
+impl Inspect for Rewriter<'_> {
+    fn bits(&self, value: Value) -> Option<Bits> {
+        word::constant(self, value)
+    }
+
+    fn result_width(&self) -> u32 {
+        self.root().ty().width().unwrap_or(0)
+    }
+
+    fn source<T: OpKind>(&self, value: Value) -> Option<T> {
+        self.definer(value).filter(|op| op.is::<T>() && is_plain(*op))?.get()
+    }
+
+    fn sole_source<T: OpKind>(&self, value: Value) -> Option<T> {
+        if self.has_one_use(value) { self.source(value) } else { None }
+    }
+
+    fn complemented(&self, value: Value) -> Option<Value> {
+        match *self.definer(value).filter(|op| op.is::<crate::comb::Xor>() && is_plain(*op))?.operands() {
+            [inner, mask] if self.is_ones(mask) => Some(inner),
+            _ => None,
+        }
+    }
+
+    fn result(&mut self, bits: &Bits) -> Option<Value> {
+        let ty = self.root().ty();
+        Some(constant_of(self, bits, ty))
+    }
+
+    fn with_operands(&mut self, operands: &[Value]) -> Option<Value> {
+        let op = self.root().id();
+        self.set_operands(op, operands);
+        Some(self.root().result(0))
+    }
+}
+
+/// Evaluates an op of any dialect that has a [`Meaning`], once its operands are constants or its
+/// results have no bits.
+pub(crate) fn fold_constants() -> Pattern {
+    Pattern::new("fold-constants", None, |r, id| {
+        let op = r.op(id);
+        let is_constant = |&value: &Value| {
+            r.definer(value).is_some_and(|op| op.has(Trait::Constant)) || r.ty(value).bits() == Some(0)
+        };
+        let is_empty = op.results().len() == 1 && op.ty().as_int() == Some(0);
+        let has_inputs = !op.operands().is_empty() || op.name().starts_with("comb.");
+        if !has_inputs
+            || !(is_empty || op.operands().iter().all(is_constant))
+            || !is_plain(op)
+            || !is_removable(op)
+        {
+            return Ok(false);
+        }
+        let known = |&value: &Value| {
+            r.bits(value).or_else(|| {
+                (is_empty || r.ty(value).bits() == Some(0))
+                    .then(|| Bits::zero(r.ty(value).width().unwrap_or(0)))
+            })
+        };
+        let (Some(meaning), Some(operands)) =
+            (Meaning::of(op), op.operands().iter().map(known).collect::<Option<Vec<_>>>())
+        else {
+            return Ok(false);
+        };
+        let results = op
+            .result_types()
+            .enumerate()
+            .map(|(index, ty)| Some((meaning.evaluate(op, index, operands.iter().cloned())?, ty)));
+        let Some(results) = results.collect::<Option<Vec<_>>>() else { return Ok(false) };
+        // A cast of an integer is how a constant of such a type is written.
+        if op.is::<crate::hw::Bitcast>()
+            && op.operand_ty(0).as_int().is_some()
+            && !crate::hw::has_literal(op.ty())
+        {
+            return Ok(false);
+        }
+        let values: Values = results.iter().map(|(bits, ty)| constant_of(r, bits, *ty)).collect();
+        r.replace(id, &values).map(|()| true)
+    })
+}

@@ -2,10 +2,12 @@
 //! ignored; where the variable `CI` is set, it fails.
 
 mod harness;
+mod random;
 mod verilog;
 
 fn main() {
     let mut trials = Vec::new();
     trials.extend(verilog::trials());
+    trials.extend(random::trials());
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
 }

@@ -205,8 +205,11 @@ impl Writer {
             6 => {
                 let mut divisor = self.operand(width);
                 if self.is_portable {
-                    let one = op!(self, "hw.constant 1 : i{width}");
-                    divisor = op!(self, "comb.or {divisor}, {one} : i{width}");
+                    // Icarus 13 gives zero for some quotients by one that are wider than 64 bits.
+                    let [set, cleared] = if width > 64 { [3, 1] } else { [1, 0] }
+                        .map(|bits| op!(self, "hw.constant {bits} : i{width}"));
+                    divisor = op!(self, "comb.or {divisor}, {set} : i{width}");
+                    divisor = op!(self, "comb.xor {divisor}, {cleared} : i{width}");
                 }
                 (
                     format!(

@@ -1,0 +1,112 @@
+//! Random circuits must behave alike in the interpreter, in the JIT, once optimised, and as our
+//! Verilog in Icarus. The variable `CIRCUITS` holds the seeds to try, as in `0..20000`.
+
+use crate::harness::{Scratch, trial};
+use gatewright::ir::pass::PassManager;
+use gatewright::ir::{Bits, Design};
+use gatewright::pipelines::{self, Level};
+use gatewright::sim::random::{Circuits, Stimulus};
+use gatewright::sim::vectors::{Column, Vectors};
+use gatewright::sim::{Engine, Options, Simulator};
+use libtest_mimic::Trial;
+use std::fmt::Write;
+
+const CYCLES: usize = 24;
+
+pub(crate) fn trials() -> Vec<Trial> {
+    vec![
+        trial("random::engines", &[], |scratch| each_seed(100, scratch, engines_agree)),
+        trial("random::icarus", &["iverilog", "vvp"], |scratch| each_seed(20, scratch, icarus_agrees)),
+    ]
+}
+
+/// Tries every seed, and then fails if any has.
+fn each_seed(usual: u64, scratch: &Scratch, test: fn(u64, &Scratch)) {
+    let seeds = std::env::var("CIRCUITS").map_or(0..usual, |range| {
+        let (from, to) = range.split_once("..").expect("CIRCUITS is FROM..TO");
+        from.parse().unwrap()..to.parse().unwrap()
+    });
+    let fails = |&seed: &u64| std::panic::catch_unwind(|| test(seed, scratch)).is_err();
+    assert_eq!(seeds.filter(fails).collect::<Vec<_>>(), [0; 0], "these seeds fail");
+}
+
+fn circuit(seed: u64, is_portable: bool) -> Design {
+    let text = Circuits { is_portable, ..Circuits::default() }.generate(seed);
+    Design::parse(gatewright::registry(), &format!("seed-{seed}.mlir"), text).unwrap()
+}
+
+fn compiled(design: &Design, level: Level) -> Design {
+    let mut design = design.clone();
+    let pipeline = pipelines::to_verilog(design.registry(), Some("top"), level).unwrap();
+    PassManager::from(pipeline).run(&mut design).unwrap();
+    design
+}
+
+fn load(design: &Design, engine: Engine) -> Simulator {
+    Simulator::new(design, &Options { engine, ..Options::default() }).unwrap()
+}
+
+/// Random inputs, and what the interpreter makes of them.
+fn record(design: &Design, seed: u64) -> (Simulator, Vectors) {
+    let (mut simulator, mut stimulus) = (load(design, Engine::Interpreter), Stimulus::new(seed));
+    let mut vectors = Vectors::new(Column::all(simulator.netlist()));
+    for cycle in 0..CYCLES {
+        for (index, port) in simulator.netlist().inputs.clone().iter().enumerate() {
+            let value = match &*port.name {
+                "clk" => continue,
+                "rst" => Bits::from_bool(cycle % 13 == 9),
+                _ => stimulus.value(port.width),
+            };
+            simulator.set_input(index, &value).unwrap();
+        }
+        vectors.record(&mut simulator);
+        simulator.step().unwrap();
+    }
+    (simulator, vectors)
+}
+
+fn engines_agree(seed: u64, _: &Scratch) {
+    let design = circuit(seed, false);
+    let (_, vectors) = record(&design, seed);
+    if cfg!(feature = "jit") {
+        assert_eq!(
+            vectors.check(&mut load(&design, Engine::Jit)).err().map(|e| e.to_string()),
+            None,
+            "seed {seed}, JIT"
+        );
+    }
+    let mut optimised = load(&compiled(&design, Level::Optimised), Engine::Interpreter);
+    assert_eq!(vectors.check(&mut optimised).err().map(|e| e.to_string()), None, "seed {seed}, optimised");
+}
+
+fn icarus_agrees(seed: u64, scratch: &Scratch) {
+    let design = circuit(seed, true);
+    let (simulator, vectors) = record(&design, seed);
+    let ports: Vec<_> =
+        vectors.columns().iter().map(|column| (column, column.port(simulator.netlist()))).collect();
+    let mut bench = String::from("module bench;\nlogic clk = 0;\n");
+    ports
+        .iter()
+        .for_each(|(_, port)| writeln!(bench, "logic [{}:0] {};", port.width - 1, port.name).unwrap());
+    bench += "top top(.*);\ninitial begin\n";
+    for (row, cells) in vectors.rows().enumerate() {
+        let (mut inputs, mut checks) = (String::new(), String::new());
+        for ((column, port), cell) in ports.iter().zip(cells) {
+            let (name, value) = (port.name, format!("{}'h{:x}", port.width, cell.as_ref().unwrap()));
+            match column {
+                Column::Input(_) => writeln!(inputs, "{name} = {value};"),
+                Column::Output(_) => writeln!(checks, "if ({name} !== {value}) $fatal(1, \"seed {seed}, row {row}: {name} is %h, not %h\", {name}, {value});"),
+            }
+            .unwrap();
+        }
+        writeln!(bench, "#1 {inputs}#1 {checks}clk = 1; #1 clk = 0;").unwrap();
+    }
+    scratch.write("bench.sv", bench + "$display(\"done\");\nend\nendmodule\n");
+    let mut options = gatewright::verilog::Options::default();
+    options.init_zero = true;
+    let level = if seed.is_multiple_of(2) { Level::Plain } else { Level::Optimised };
+    scratch
+        .write("top.sv", gatewright::verilog::single(&compiled(&design, level), &options).unwrap().concat());
+    scratch.run("iverilog -g2012 -o bench bench.sv top.sv");
+    assert_eq!(scratch.run("vvp -n bench"), "done\n");
+}

@@ -1,6 +1,7 @@
 //! The command line. A tool with dialects or passes of its own can offer it too.
 
 mod cone;
+mod equiv;
 mod graph;
 mod input;
 mod opt;
@@ -31,6 +32,7 @@ enum Command {
     Cone(cone::Cone),
     Graph(graph::Graph),
     Sim(sim::Sim),
+    Equiv(equiv::Equiv),
 }
 
 #[derive(Parser)]
@@ -57,6 +59,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Graph(command) => command.run(session),
         Command::Opt(command) => command.run(session),
         Command::Sim(command) => command.run(session),
+        Command::Equiv(command) => command.run(session),
     })
 }
 

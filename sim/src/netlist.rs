@@ -120,6 +120,8 @@ pub struct Register {
     pub word: Word,
     /// What it takes when its domain fires, with any reset taken into account.
     pub next: Word,
+    /// What `next` is under an asynchronous reset.
+    pub reset_value: Option<Word>,
     /// The position of its domain.
     pub domain: u32,
     /// What it starts with, if the design says.
@@ -146,7 +148,6 @@ pub struct Memory {
 
 /// A write port.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Write {
     /// Which word.
     pub address: Word,
@@ -202,6 +203,11 @@ impl Netlist {
     /// Whether the design can end a simulation, with `$finish` or `$stop`.
     pub fn can_finish(&self) -> bool {
         self.tasks.iter().any(|task| task.action == Action::Finish)
+    }
+
+    /// Drops every assertion, print and stop.
+    pub fn remove_tasks(&mut self) {
+        self.tasks.clear();
     }
 
     /// The path of an instance, starting with the name of the top module.

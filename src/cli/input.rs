@@ -15,6 +15,10 @@ pub(super) struct Input {
 }
 
 impl Input {
+    pub(super) fn new(path: &Path) -> Self {
+        Self { path: path.to_owned() }
+    }
+
     /// The design is never dropped: the process ends sooner without freeing it.
     pub(super) fn load(&self, session: &Session) -> Result<ManuallyDrop<Design>> {
         let (name, text) = read_text(&self.path)?;

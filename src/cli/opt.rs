@@ -1,5 +1,6 @@
 //! `gatewright opt`: runs passes and writes MLIR text. Its flags are spelt as `circt-opt` spells them.
 
+use super::equiv::CheckFlags;
 use super::input::Input;
 use super::session::{Session, Status};
 use clap::{ArgAction, ValueEnum};
@@ -33,6 +34,8 @@ pub(super) struct Opt {
     /// Run the pipeline that the input, a reproducer, holds
     #[arg(long)]
     run_reproducer: bool,
+    #[command(flatten)]
+    check: CheckFlags,
     /// Verify the IR after each pass
     #[arg(long, default_value_t = true, action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
     verify_each: bool,
@@ -128,9 +131,11 @@ impl Opt {
         let mut options = PrintOptions::default();
         (options.generic, options.debug_info) = (self.mlir_print_op_generic, self.mlir_print_debuginfo);
         self.watch.instrument(manager.set_verify(self.verify_each), options, &session.registry)?;
-        let result = session.run_passes(&mut manager, &mut design);
+        let result = self.check.run_passes(session, &mut manager, &mut design, None);
         self.watch.report(&manager, session);
-        result?;
+        if let Some(status) = result? {
+            return Ok(status);
+        }
         if !self.verify_each {
             design.verify()?;
         }

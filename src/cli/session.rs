@@ -12,6 +12,7 @@ pub(super) enum Status {
     Done = 0,
     CheckFailed = 1,
     BadInput = 2,
+    Undecided = 3,
 }
 
 pub(super) struct Session {

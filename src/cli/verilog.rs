@@ -1,5 +1,6 @@
 //! `gatewright verilog`
 
+use super::equiv::CheckFlags;
 use super::input::Input;
 use super::session::{Session, Status};
 use crate::pipelines::{self, Level};
@@ -37,6 +38,8 @@ pub(super) struct Verilog {
     /// CIRCT's lowering options, in place of the design's `circt.loweringOptions`
     #[arg(long, value_name = "OPTIONS")]
     lowering_options: Option<String>,
+    #[command(flatten)]
+    check: CheckFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -53,7 +56,9 @@ impl Verilog {
             PassManager::from(pipelines::to_verilog(&session.registry, self.top.as_deref(), level)?);
         // The built-in passes are verified one by one in debug builds, and so in every test.
         manager.set_verify(cfg!(debug_assertions));
-        session.run_passes(&mut manager, &mut design)?;
+        if let Some(status) = self.check.run_passes(session, &mut manager, &mut design, self.top)? {
+            return Ok(status);
+        }
 
         let mut options = Options::default();
         options.init_zero = self.init == Init::Zero;

@@ -55,7 +55,7 @@ impl Flattener<'_> {
     ) -> Word {
         let index = self.netlist.registers.len();
         let word = self.node(width, Kind::Register(index as u32), &[]);
-        self.netlist.registers.push(Register { name, word, next: word, domain, initial });
+        self.netlist.registers.push(Register { name, word, next: word, reset_value: None, domain, initial });
         self.netlist.registers[index].next = next(self, word);
         word
     }
@@ -69,7 +69,11 @@ impl Flattener<'_> {
         }
         self.pins.push(clock);
         let domain = self.domain(clock, reset.filter(|_| is_async));
-        self.state(frame.name(name), self.width(next), domain, preset.cloned(), |_, _| next)
+        let index = self.netlist.registers.len();
+        let word = self.state(frame.name(name), self.width(next), domain, preset.cloned(), |_, _| next);
+        self.netlist.registers[index].reset_value =
+            reset_value.filter(|_| is_async).map(|value| frame.word(value));
+        word
     }
 
     fn add_gate(&mut self, clock: Word, enable: Word, name: Name) -> Word {
@@ -196,7 +200,14 @@ pub(super) fn merge_domains(netlist: &mut Netlist, write_domains: &[Vec<u32>]) {
             let was_low = graph.add(Kind::Register(registers.len() as u32), 1, &[]);
             let name = Name { local: "$edge".into(), ..memory.name };
             let (next, initial) = (graph.not(clock), Some(Bits::zero(1)));
-            registers.push(Register { name, word: was_low, next, domain: Domain::FREE, initial });
+            registers.push(Register {
+                name,
+                word: was_low,
+                next,
+                reset_value: None,
+                domain: Domain::FREE,
+                initial,
+            });
             let args = [graph.apply(Prim::And, &[clock, was_low]), write.mask, graph.int(memory.width, 0)];
             write.mask = graph.apply(Prim::Mux, &args);
         }

@@ -1,0 +1,166 @@
+//! And-inverter graphs.
+
+use rustc_hash::FxHashMap;
+
+/// A node or its complement.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub(crate) struct Lit(u32);
+
+impl Lit {
+    pub(crate) const FALSE: Self = Self(0);
+    pub(crate) const TRUE: Self = Self(1);
+
+    pub(crate) fn of(node: usize) -> Self {
+        Self(2 * node as u32)
+    }
+
+    pub(crate) fn node(self) -> usize {
+        (self.0 / 2) as usize
+    }
+
+    pub(crate) fn is_inverted(self) -> bool {
+        self.0 & 1 == 1
+    }
+
+    pub(crate) fn invert_if(self, inverts: bool) -> Self {
+        Self(self.0 ^ u32::from(inverts))
+    }
+
+    /// Its value in 64 lanes, given that of each node.
+    pub(crate) fn value(self, nodes: &[u64]) -> u64 {
+        nodes[self.node()] ^ u64::from(self.0 & 1).wrapping_neg()
+    }
+
+    /// What it has become, given that of each node.
+    pub(crate) fn through(self, nodes: &[Lit]) -> Self {
+        nodes[self.node()].invert_if(self.is_inverted())
+    }
+}
+
+impl std::ops::Not for Lit {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        self.invert_if(true)
+    }
+}
+
+/// The most nodes in a graph. One that reaches this [is full](Aig::is_full), and of no further use.
+pub(crate) const NODES: usize = 1 << 25;
+
+/// Node 0 is false. Every other is an input, or the conjunction of two earlier ones.
+pub(crate) struct Aig {
+    /// Both are false for an input.
+    nodes: Vec<[Lit; 2]>,
+    known: FxHashMap<[Lit; 2], Lit>,
+    /// Each node's value on fixed random inputs.
+    samples: Vec<u64>,
+    random: fastrand::Rng,
+}
+
+impl Aig {
+    pub(crate) fn new() -> Self {
+        Self {
+            nodes: vec![[Lit::FALSE; 2]],
+            known: FxHashMap::default(),
+            samples: vec![0],
+            random: fastrand::Rng::with_seed(0),
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub(crate) fn is_full(&self) -> bool {
+        self.len() >= NODES
+    }
+
+    /// The arguments of a gate; none for an input or the constant.
+    pub(crate) fn gate(&self, node: usize) -> Option<[Lit; 2]> {
+        Some(self.nodes[node]).filter(|args| args[1] != Lit::FALSE)
+    }
+
+    /// A number that depends only on what a literal computes, not on how.
+    pub(crate) fn sample(&self, lit: Lit) -> u64 {
+        lit.value(&self.samples)
+    }
+
+    pub(crate) fn input(&mut self) -> Lit {
+        self.nodes.push([Lit::FALSE; 2]);
+        self.samples.push(self.random.u64(..));
+        Lit::of(self.len() - 1)
+    }
+
+    pub(crate) fn inputs(&mut self, count: u32) -> Vec<Lit> {
+        (0..count).map(|_| self.input()).collect()
+    }
+
+    pub(crate) fn and(&mut self, a: Lit, b: Lit) -> Lit {
+        let args @ [a, b] = [a.min(b), a.max(b)];
+        if a == Lit::FALSE || a == !b || self.is_full() {
+            return Lit::FALSE;
+        }
+        if a == Lit::TRUE || a == b {
+            return b;
+        }
+        *self.known.entry(args).or_insert_with(|| {
+            self.nodes.push(args);
+            self.samples.push(a.value(&self.samples) & b.value(&self.samples));
+            Lit::of(self.nodes.len() - 1)
+        })
+    }
+
+    pub(crate) fn or(&mut self, a: Lit, b: Lit) -> Lit {
+        !self.and(!a, !b)
+    }
+
+    pub(crate) fn xor(&mut self, a: Lit, b: Lit) -> Lit {
+        let (inverts, a, b) = (a.is_inverted() != b.is_inverted(), Lit::of(a.node()), Lit::of(b.node()));
+        let (both, neither) = (self.and(a, b), self.and(!a, !b));
+        self.and(!both, !neither).invert_if(inverts)
+    }
+
+    pub(crate) fn mux(&mut self, cond: Lit, a: Lit, b: Lit) -> Lit {
+        match (a, b) {
+            _ if a == b => a,
+            (Lit::TRUE, _) => self.or(cond, b),
+            (_, Lit::TRUE) => self.or(!cond, a),
+            _ => {
+                let (chosen, other) = (self.and(cond, a), self.and(!cond, b));
+                self.or(chosen, other)
+            }
+        }
+    }
+
+    /// Fills `values` with that of each node in 64 lanes, given that of each input by its node.
+    pub(crate) fn simulate(&self, values: &mut Vec<u64>, mut input: impl FnMut(usize) -> u64) {
+        values.resize(self.len(), 0);
+        for (node, &[a, b]) in self.nodes.iter().enumerate().skip(1) {
+            values[node] = if b == Lit::FALSE { input(node) } else { a.value(values) & b.value(values) };
+        }
+    }
+
+    /// For each node, whether one of `roots` depends on it.
+    pub(crate) fn cone(&self, roots: impl IntoIterator<Item = Lit>) -> Vec<bool> {
+        let mut marks = vec![false; self.len()];
+        roots.into_iter().for_each(|root| marks[root.node()] = true);
+        for node in (1..self.len()).rev() {
+            if marks[node] {
+                self.nodes[node].iter().for_each(|arg| marks[arg.node()] = true);
+            }
+        }
+        marks
+    }
+}
+
+/// 64 random lanes, of which some are nearly always zero and some nearly always one. Wide
+/// conjunctions, which uniform values never satisfy, then show.
+pub(crate) fn skewed(random: &mut fastrand::Rng) -> u64 {
+    let mut draw = || random.u64(..);
+    let (half, quarter) = (draw(), draw() & draw());
+    let eighth = quarter & draw();
+    let rare = eighth & draw() & draw();
+    let bands = [half, half, quarter, eighth, rare, !quarter, !eighth, !rare];
+    bands.iter().zip(0..).fold(0, |lanes, (band, index)| lanes | band & 0xff << (8 * index))
+}

@@ -1,0 +1,145 @@
+//! Inputs on which two designs differ.
+
+use crate::bench::Bench;
+use crate::miter::{Clocking, Cycle, Miter};
+use gatewright_ir::{Bits, Ident, Result};
+use gatewright_sim::vectors::{Column, Vectors};
+use gatewright_sim::{Options, Simulator};
+use itertools::Itertools;
+use std::ops::ControlFlow::{Break, Continue};
+use std::time::{Duration, Instant};
+
+/// The longest that is spent on making a counterexample smaller.
+const SHRINKING: Duration = Duration::from_secs(2);
+/// The size of the table that is shown.
+const ROWS: usize = 8;
+const INPUTS: usize = 6;
+
+/// Vectors that A passes and B fails.
+#[derive(Clone)]
+pub struct Counterexample {
+    pub(crate) cycles: Vec<Cycle>,
+    vectors: Vectors,
+    output: Ident,
+    names: Vec<Ident>,
+    /// For each row, what A and B have at `output`.
+    values: Vec<[Bits; 2]>,
+}
+
+impl Counterexample {
+    /// Drops the cycles and clears the inputs that the difference does not need. None if there is no difference.
+    pub(crate) fn shrunk(bench: &mut Bench, mut cycles: Vec<Cycle>, deadline: Instant) -> Option<Self> {
+        cycles.truncate(bench.first_difference(&cycles)? + 1);
+        let deadline = deadline.min(Instant::now() + SHRINKING);
+        let mut attempt = |cycles: &mut Vec<Cycle>, change: &dyn Fn(&mut Vec<Cycle>)| {
+            let trial = (Instant::now() < deadline).then(|| cycles.clone()).map(|mut trial| {
+                change(&mut trial);
+                trial
+            });
+            let found = trial
+                .filter(|trial| trial != cycles)
+                .and_then(|trial| Some((bench.first_difference(&trial)?, trial)));
+            found.map(|(last, trial)| *cycles = trial[..=last].to_vec()).is_some()
+        };
+        for span in (0..=cycles.len().ilog2()).rev().map(|power| 1 << power) {
+            let mut start = 0;
+            while start + span < cycles.len() {
+                if !attempt(&mut cycles, &|trial| _ = trial.drain(start..start + span)) {
+                    start += span;
+                }
+            }
+        }
+        let clear = |value: &mut Bits| *value = Bits::zero(value.width());
+        for input in 0..cycles[0].len() {
+            if !attempt(&mut cycles, &|trial| trial.iter_mut().for_each(|cycle| clear(&mut cycle[input]))) {
+                for cycle in 0..cycles.len() {
+                    attempt(&mut cycles, &|trial| {
+                        trial.get_mut(cycle).into_iter().for_each(|cycle| clear(&mut cycle[input]))
+                    });
+                }
+            }
+        }
+        Self::record(bench, cycles)
+    }
+
+    fn record(bench: &mut Bench, cycles: Vec<Cycle>) -> Option<Self> {
+        let miter = bench.miter;
+        let inputs = (0..miter.inputs.len())
+            .filter(|&index| !matches!(miter.clocking, Clocking::Single(Some(clock)) if clock == index))
+            .collect_vec();
+        let columns = inputs.iter().map(|&index| Column::Input(miter.inputs[index][0]));
+        let mut vectors =
+            Vectors::new(columns.chain(miter.outputs.iter().map(|pair| Column::Output(pair[0]))).collect());
+        let mut seen = Vec::new();
+        let output = bench.run(&cycles, |mut row| {
+            let outputs = miter.outputs.iter().map(|&pair| row.outputs(pair)).collect_vec();
+            let expected = outputs.iter().map(|[a, _]| row.cycle.map(|_| a.clone()));
+            vectors
+                .push(inputs.iter().map(|&index| Some(row.inputs[index].clone())).chain(expected).collect());
+            let differing = outputs.iter().position(|[a, b]| a != b).filter(|_| row.cycle.is_some());
+            seen.push(outputs);
+            differing.map_or(Continue(()), Break)
+        })?;
+        let names = inputs.iter().map(|&index| miter.input(index).name).collect();
+        let values = seen.into_iter().map(|mut outputs| outputs.swap_remove(output)).collect();
+        Some(Self { cycles, vectors, output: miter.output(output).name, names, values })
+    }
+
+    /// The first output that differs.
+    pub fn output(&self) -> Ident {
+        self.output
+    }
+
+    /// The row of the vectors in which it does, which is the last.
+    pub fn cycle(&self) -> usize {
+        self.values.len() - 1
+    }
+
+    /// The vectors, for the ports of A, with its outputs as the expected ones.
+    pub fn vectors(&self) -> &Vectors {
+        &self.vectors
+    }
+
+    /// Runs both designs again with all their state, and shows them to `look` in each row.
+    pub fn replay<E>(
+        &self,
+        miter: &Miter,
+        mut look: impl FnMut(&mut [Simulator; 2]) -> Result<(), E>,
+    ) -> Result<Result<(), E>> {
+        let failure = Bench::with(miter, &Options::default())?
+            .run(&self.cycles, |row| look(row.simulators).map_or_else(Break, Continue));
+        Ok(failure.map_or(Ok(()), Err))
+    }
+
+    /// The last cycles as a table: the inputs that are not all zero, and the output on each side.
+    pub fn table(&self) -> String {
+        let rows = self.vectors.rows().collect_vec();
+        let is_used =
+            |&input: &usize| rows.iter().any(|row| row[input].as_ref().is_some_and(|value| !value.is_zero()));
+        let used = (0..self.names.len()).filter(is_used).collect_vec();
+        let (shown, first) = (&used[..used.len().min(INPUTS)], rows.len().saturating_sub(ROWS));
+        let outputs = ["A", "B"].map(|side| format!("{} in {side}", self.output));
+        let header = ["cycle".to_owned()]
+            .into_iter()
+            .chain(shown.iter().map(|&input| self.names[input].to_string()))
+            .chain(outputs);
+        let line = |row: usize| {
+            let values = shown.iter().flat_map(|&input| &rows[row][input]).chain(&self.values[row]);
+            [row.to_string()].into_iter().chain(values.map(|value| format!("{value:#x}"))).collect_vec()
+        };
+        let lines = [header.collect_vec()].into_iter().chain((first..rows.len()).map(line)).collect_vec();
+        let width = |column: usize| {
+            lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0).min(1 << 10)
+        };
+        let pad = |line: &Vec<String>| {
+            line.iter().enumerate().map(|(column, cell)| format!("{cell:>0$}", width(column))).join("  ")
+                + "\n"
+        };
+        let rest = match used.len() - shown.len() {
+            0 if used.len() < self.names.len() => "The other inputs are zero.\n".to_owned(),
+            0 => String::new(),
+            more => format!("{more} more inputs are not zero.\n"),
+        };
+        lines.iter().map(pad).chain([rest]).collect()
+    }
+}

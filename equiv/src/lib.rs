@@ -1,0 +1,41 @@
+//! Gatewright's equivalence checker: proves two sequential designs equal, or finds vectors on
+//! which they differ.
+//!
+//! ```
+//! use gatewright_equiv::{Miter, Options, Verdict};
+//! use gatewright_ir::Design;
+//!
+//! let design = |op: &str| {
+//!     let text = format!("hw.module @m(in %a: i8, out o: i8) {{
+//!         %two = hw.constant 2 : i8
+//!         %0 = {op} : i8
+//!         hw.output %0 : i8
+//!     }}");
+//!     Design::parse(gatewright_dialects::registry(), "m.mlir", text)
+//! };
+//! let (options, sum) = (Options::default(), design("comb.add %a, %a")?);
+//! let verdict = |other| Miter::new([&sum, &design(other)?], &options)?.decide(&options, &|_| {});
+//! assert!(matches!(verdict("comb.mul %a, %two")?, Verdict::Proved));
+//! assert!(matches!(verdict("comb.mul %a, %a")?, Verdict::Differs(_)));
+//! # Ok::<(), gatewright_ir::Diagnostic>(())
+//! ```
+
+mod aig;
+mod aiger;
+mod bench;
+mod blast;
+mod check;
+mod correspond;
+mod counterexample;
+mod decide;
+mod miter;
+mod settle;
+mod sweep;
+mod system;
+mod unroll;
+mod window;
+
+pub use check::Check;
+pub use counterexample::Counterexample;
+pub use decide::{Stage, Undecided, Verdict};
+pub use miter::{Miter, Options, Reset};

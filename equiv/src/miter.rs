@@ -1,0 +1,212 @@
+//! Two designs side by side: which ports are the same, and what a cycle is.
+
+use gatewright_dialects::word::Word;
+use gatewright_ir::{Bits, Design, Diagnostic, Result};
+use gatewright_sim::netlist::{Netlist, Port};
+use gatewright_sim::{Elaboration, Externs};
+use itertools::Itertools;
+use std::time::Duration;
+
+/// How many differences between ports an error lists.
+const LISTED: usize = 8;
+
+/// How to compare.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The top module of each design, if it has several roots.
+    pub tops: [Option<String>; 2],
+    /// The macros that are defined, each `NAME` or `NAME=TEXT`.
+    pub defines: Vec<String>,
+    /// Compares only after a cycle of reset.
+    pub reset: Option<Reset>,
+    /// When to give up.
+    pub timeout: Duration,
+    /// Only simulates, so never proves.
+    pub sim_only: bool,
+    /// The seed of the stimulus.
+    pub seed: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (tops, defines, timeout) = (Default::default(), Vec::new(), Duration::from_secs(60));
+        Self { tops, defines, reset: None, timeout, sim_only: false, seed: 0 }
+    }
+}
+
+/// An input that resets. In the cycle of reset, every other is zero.
+#[derive(Clone, Debug)]
+pub struct Reset {
+    /// Its name.
+    pub port: String,
+    /// The level that resets.
+    pub is_active_high: bool,
+}
+
+/// A value for each pair of inputs.
+pub(crate) type Cycle = Vec<Bits>;
+
+/// Two designs, A and B, whose ports match.
+pub struct Miter {
+    pub(crate) sides: [Netlist; 2],
+    /// For each side, the words that an output depends on.
+    pub(crate) live: [Vec<bool>; 2],
+    /// The positions of the same port in each side.
+    pub(crate) inputs: Vec<[usize; 2]>,
+    pub(crate) outputs: Vec<[usize; 2]>,
+    pub(crate) clocking: Clocking,
+    /// The cycle of reset.
+    pub(crate) prologue: Option<Cycle>,
+}
+
+pub(crate) enum Clocking {
+    /// This input, if any, is the one clock, and only its rising edge matters. A cycle is a row of vectors.
+    Single(Option<usize>),
+    /// The inputs that are marked are clocks, and may change in any order. A cycle is two rows of
+    /// vectors: first the other inputs change, and then these, so that the two never race.
+    Free(Vec<bool>),
+}
+
+/// A name without the punctuation that flattening and other tools change.
+pub(crate) fn plain(name: &str) -> String {
+    name.replace(|c: char| !c.is_alphanumeric(), "_")
+}
+
+impl Miter {
+    /// Elaborates two designs, and matches their ports by name.
+    pub fn new(designs: [&Design; 2], options: &Options) -> Result<Self> {
+        let elaborate = |side: usize| {
+            let (top, defines) = (options.tops[side].clone(), options.defines.clone());
+            let mut netlist = Netlist::new(
+                designs[side],
+                &Elaboration { top, defines, externs: Externs::BlackBox, no_assert: true },
+            )?;
+            netlist.remove_tasks();
+            Ok(netlist)
+        };
+        let (a, b): (Result<_>, Result<_>) = rayon::join(|| elaborate(0), || elaborate(1));
+        let sides = [a?, b?];
+        let mut differences = Vec::new();
+        let inputs =
+            pair(sides.each_ref().map(|side| &side.inputs[..]), ["input", "output"], &mut differences);
+        let mut outputs =
+            pair(sides.each_ref().map(|side| &side.outputs[..]), ["output", "input"], &mut differences);
+        if !differences.is_empty() {
+            let more = differences.len().checked_sub(LISTED + 1).map(|more| format!("and {} more", more + 1));
+            let list = differences.into_iter().take(LISTED).chain(more).join("; ");
+            return Err(Diagnostic::new(format!("the ports differ: {list}")));
+        }
+        // An input that goes straight out on both sides, as a black box's clock does, is no logic.
+        let wired: rustc_hash::FxHashSet<_> =
+            inputs.iter().map(|pair| [0, 1].map(|side| sides[side].inputs[pair[side]].word)).collect();
+        outputs.retain(|pair| !wired.contains(&[0, 1].map(|side| sides[side].outputs[pair[side]].word)));
+        let live = [0, 1].map(|side| {
+            sides[side].influence(outputs.iter().map(|pair| sides[side].outputs[pair[side]].word))
+        });
+        let mut miter =
+            Self { sides, live, inputs, outputs, clocking: Clocking::Single(None), prologue: None };
+        miter.clocking = miter.find_clocking();
+        miter.prologue = options.reset.as_ref().map(|reset| miter.reset_cycle(reset)).transpose()?;
+        Ok(miter)
+    }
+
+    /// The netlists of A and B.
+    pub fn netlists(&self) -> &[Netlist; 2] {
+        &self.sides
+    }
+
+    pub(crate) fn input(&self, index: usize) -> &Port {
+        &self.sides[0].inputs[self.inputs[index][0]]
+    }
+
+    pub(crate) fn output(&self, index: usize) -> &Port {
+        &self.sides[0].outputs[self.outputs[index][0]]
+    }
+
+    pub(crate) fn idle_cycle(&self) -> Cycle {
+        (0..self.inputs.len()).map(|index| Bits::zero(self.input(index).width)).collect()
+    }
+
+    fn find_clocking(&self) -> Clocking {
+        let word = |side: usize, index: usize| self.sides[side].inputs[self.inputs[index][side]].word;
+        let is_clock = |index: usize| {
+            let is_marked = (0..2).any(|side| self.sides[side].inputs[self.inputs[index][side]].is_clock);
+            is_marked && (0..2).any(|side| self.live[side][word(side, index).0 as usize])
+        };
+        let marks = (0..self.inputs.len()).map(is_clock).collect_vec();
+        match marks.iter().positions(|&mark| mark).at_most_one() {
+            Ok(clock)
+                if clock.is_none_or(|clock| (0..2).all(|side| self.only_clocks(side, word(side, clock)))) =>
+            {
+                Clocking::Single(clock)
+            }
+            _ => Clocking::Free(marks),
+        }
+    }
+
+    /// Whether nothing reads `clock` as a value.
+    fn only_clocks(&self, side: usize, clock: Word) -> bool {
+        let (netlist, is_live) = (&self.sides[side], |word: Word| self.live[side][word.0 as usize]);
+        let args = netlist
+            .graph
+            .iter()
+            .filter(|&(word, _)| is_live(word))
+            .flat_map(|(_, node)| node.args.iter().copied());
+        let nexts =
+            netlist.registers.iter().filter(|register| is_live(register.word)).map(|register| register.next);
+        let writes =
+            netlist.memories.iter().flat_map(|memory| &memory.writes).flat_map(|write| write.words());
+        let resets = netlist.domains.iter().filter_map(|domain| domain.reset);
+        let outputs = self.outputs.iter().map(|pair| netlist.outputs[pair[side]].word);
+        !args.chain(nexts).chain(writes).chain(resets).chain(outputs).contains(&clock)
+    }
+
+    fn reset_cycle(&self, reset: &Reset) -> Result<Cycle> {
+        let bits = (0..self.inputs.len()).filter(|&index| self.input(index).width == 1);
+        let Some(port) = bits.clone().find(|&index| *self.input(index).name == *reset.port) else {
+            let error = Diagnostic::new(format!("there is no one-bit input `{}` to reset with", reset.port));
+            return Err(error.suggest(&reset.port, bits.map(|index| self.input(index).name.as_str())));
+        };
+        let mut cycle = self.idle_cycle();
+        if let Clocking::Free(clocks) = &self.clocking {
+            clocks.iter().positions(|&is_clock| is_clock).for_each(|clock| cycle[clock] = Bits::ones(1));
+        }
+        cycle[port] = Bits::from_bool(reset.is_active_high);
+        Ok(cycle)
+    }
+}
+
+/// `kinds` is what these are called in the top module, and in a black box.
+fn pair(sides: [&[Port]; 2], kinds: [&str; 2], differences: &mut Vec<String>) -> Vec<[usize; 2]> {
+    let key = |port: &Port| {
+        (port.black_box.is_some(), port.black_box.map_or(port.name.to_string(), |_| plain(&port.name)))
+    };
+    let describe = |port: &Port| match port.black_box {
+        Some(_) => format!("the black box {} `{}`", kinds[1], port.name),
+        None => format!("the {} `{}`", kinds[0], port.name),
+    };
+    let with_bits = |side: usize| sides[side].iter().enumerate().filter(|(_, port)| port.width > 0);
+    let mut unmatched = with_bits(1).rev().map(|(index, port)| (key(port), index)).into_group_map();
+    let mut pairs = Vec::new();
+    for (index, a) in with_bits(0) {
+        match unmatched.get_mut(&key(a)).and_then(Vec::pop).map(|other| (other, &sides[1][other])) {
+            None => differences.push(format!("only A has {}", describe(a))),
+            Some((_, b)) if a.width != b.width => {
+                differences.push(format!("{} has {} bits in A and {} in B", describe(a), a.width, b.width))
+            }
+            Some((_, b)) if a.black_box != b.black_box => {
+                let [of_a, of_b] = [a, b].map(|port| port.black_box.unwrap_or_default());
+                differences.push(format!("{} is of `{of_a}` in A and of `{of_b}` in B", describe(a)));
+            }
+            Some((other, _)) => pairs.push([index, other]),
+        }
+    }
+    differences.extend(
+        unmatched
+            .into_values()
+            .flatten()
+            .sorted()
+            .map(|index| format!("only B has {}", describe(&sides[1][index]))),
+    );
+    pairs
+}

@@ -1,0 +1,327 @@
+//! Runs the simulator's rounds on symbols, which turns clocks and resets into plain logic.
+
+use crate::miter::plain;
+use crate::system::{Claim, Memory, System, live_memories};
+use gatewright_dialects::comb::Predicate;
+use gatewright_dialects::word::{Prim, Word, Words};
+use gatewright_ir::Bits;
+use gatewright_sim::netlist::{Domain, Evaluator, Kind, Netlist, Write};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
+
+/// The rounds that are unrolled beyond one for each domain. That no more are needed is a claim to prove.
+const EXTRA_ROUNDS: usize = 3;
+const MOST_ROUNDS: usize = 64;
+
+/// One design, part of the way through a cycle. Its own words are mapped to those of the system.
+pub(crate) struct Settler<'a> {
+    system: &'a mut System,
+    netlist: &'a Netlist,
+    inputs: Vec<Word>,
+    /// For each live register, its position in the system. There, `next` is its value so far.
+    registers: Vec<Option<usize>>,
+    memories: Vec<Option<Home>>,
+    triggers: Vec<Trigger>,
+    /// The domains that reset only to constants, each with the value of its reset that was last applied.
+    /// Holding a register while that is high is the same as acting on its edge, and needs no state.
+    level_resets: Vec<(u32, Word, Option<Word>)>,
+    /// The values of words, since the last change.
+    values: Vec<Option<Word>>,
+}
+
+#[derive(Clone, Copy)]
+struct Trigger {
+    domain: u32,
+    word: Word,
+    /// The register that holds its last level.
+    level: usize,
+    /// Whether that starts as what the initial state gives.
+    starts_settled: bool,
+}
+
+#[derive(Clone)]
+enum Home {
+    Memory(usize),
+    Registers(std::ops::Range<usize>),
+}
+
+impl<'a> Settler<'a> {
+    /// Adds the state that is `live`. A memory that is not `kept` becomes registers.
+    pub(crate) fn new(
+        system: &'a mut System,
+        netlist: &'a Netlist,
+        live: &[bool],
+        is_kept: impl Fn(usize) -> bool,
+    ) -> Self {
+        let is_live = |word: Word| live[word.0 as usize] && netlist.graph[word].width > 0;
+        let initial = |index: usize| {
+            let register = &netlist.registers[index];
+            register.initial.clone().unwrap_or_else(|| Bits::zero(netlist.graph[register.word].width))
+        };
+        let registers = netlist.registers.iter().enumerate().map(|(index, register)| {
+            is_live(register.word)
+                .then(|| system.add_register(plain(&netlist.path(register.name)), initial(index)))
+        });
+        let registers = registers.collect_vec();
+        let contents = netlist.memories.iter().map(|memory| {
+            let mut words = BTreeMap::from_iter(memory.initial.iter().cloned());
+            words.retain(|_, word| !word.is_zero());
+            words
+        });
+        let contents = contents.collect_vec();
+        let word_at = |memory: usize, address: u64| {
+            contents[memory]
+                .get(&address)
+                .cloned()
+                .unwrap_or_else(|| Bits::zero(netlist.memories[memory].width))
+        };
+        let home = |(index, is_live): (usize, bool)| {
+            let memory = is_live.then(|| &netlist.memories[index])?;
+            if is_kept(index) {
+                let (width, address_width) = (memory.width, memory.depth.max(2).next_power_of_two().ilog2());
+                system.memories.push(Memory {
+                    width,
+                    address_width,
+                    initial: contents[index].clone(),
+                    writes: Vec::new(),
+                    twin: None,
+                });
+                return Some(Home::Memory(system.memories.len() - 1));
+            }
+            let (first, name) = (system.registers.len(), plain(&netlist.path(memory.name)));
+            (0..memory.depth).for_each(|address| {
+                _ = system.add_register(format!("{name}_{address}"), word_at(index, address))
+            });
+            Some(Home::Registers(first..system.registers.len()))
+        };
+        let memories = live_memories(netlist, live).into_iter().enumerate().map(home).collect_vec();
+
+        let in_registers = netlist
+            .registers
+            .iter()
+            .zip(&registers)
+            .filter_map(|(register, home)| home.map(|_| register.domain));
+        let in_memories = netlist
+            .memories
+            .iter()
+            .zip(&memories)
+            .filter_map(|(memory, home)| home.as_ref().map(|_| memory.domain));
+        let (mut triggers, mut evaluator) = (Vec::new(), Evaluator::default());
+        let loads = netlist
+            .registers
+            .iter()
+            .filter(|register| register.reset_value.is_some_and(|value| netlist.graph.bits(value).is_none()));
+        let (loading, mut level_resets): (FxHashSet<u32>, _) =
+            (loads.map(|register| register.domain).collect(), Vec::new());
+        for domain in in_registers.chain(in_memories).unique() {
+            let Domain { clock, mut reset, .. } = netlist.domains[domain as usize];
+            level_resets
+                .extend(reset.take_if(|_| !loading.contains(&domain)).map(|reset| (domain, reset, None)));
+            let known = |word: Word| {
+                if let Kind::Register(index) = netlist.graph[word].kind {
+                    Some(initial(index as usize))
+                } else {
+                    None
+                }
+            };
+            let read = |memory: u32, address: &Bits| word_at(memory as usize, address.words()[0]);
+            for (word, is_clock) in [(clock, true), (reset, false)] {
+                let Some(word) = word else { continue };
+                let settled = evaluator.value(&netlist.graph, word, known, read);
+                let start = if is_clock { settled.clone() } else { Bits::zero(1) };
+                let starts_settled = start == *settled;
+                let level = system.add_register(format!("$level{}", triggers.len()), start);
+                triggers.push(Trigger { domain, word, level, starts_settled });
+            }
+        }
+        let inputs = netlist.inputs.iter().map(|port| system.graph.int(port.width, 0)).collect();
+        Self { system, netlist, inputs, registers, memories, triggers, level_resets, values: Vec::new() }
+    }
+
+    /// For each memory that has been kept, its position in the system.
+    pub(crate) fn finish(self) -> Vec<Option<usize>> {
+        self.memories
+            .into_iter()
+            .map(|home| if let Some(Home::Memory(index)) = home { Some(index) } else { None })
+            .collect()
+    }
+
+    /// Gives inputs new values, and settles.
+    pub(crate) fn apply(&mut self, inputs: &[(usize, Word)]) {
+        let is_first = self.values.is_empty();
+        inputs.iter().for_each(|&(index, value)| self.inputs[index] = value);
+        self.forget();
+        if is_first {
+            self.derive_levels();
+        }
+        for _ in 0..(self.netlist.domains.len() + EXTRA_ROUNDS).min(MOST_ROUNDS) {
+            if self.round().is_empty() {
+                return;
+            }
+        }
+        let changes = self.round();
+        self.system.claims.extend(changes.into_iter().map(|words| Claim { output: None, words }));
+    }
+
+    /// The last level of a trigger that depends on state alone follows from that state. Leaving it
+    /// out of the state spares induction from having to find that.
+    fn derive_levels(&mut self) {
+        let mut has_input = Vec::new();
+        for Trigger { word, level, starts_settled, .. } in self.triggers.clone() {
+            let now = self.value(word);
+            for index in has_input.len()..self.system.graph.len() {
+                let node = &self.system.graph[Word(index as u32)];
+                has_input.push(
+                    matches!(node.kind, Kind::Input(_))
+                        || node.args.iter().any(|arg| has_input[arg.0 as usize]),
+                );
+            }
+            if starts_settled && !has_input[now.0 as usize] {
+                self.system.registers[level].next = now;
+            }
+        }
+    }
+
+    fn forget(&mut self) {
+        self.values.clear();
+        self.values.resize(self.netlist.graph.len(), None);
+    }
+
+    /// Runs a round, and returns the old and new words of what it may have changed.
+    fn round(&mut self) -> Vec<[Word; 2]> {
+        let (netlist, never) = (self.netlist, self.system.graph.int(1, 0));
+        let mut fires = vec![never; netlist.domains.len()];
+        fires[Domain::FREE as usize] = self.system.graph.int(1, 1);
+        let mut updates = Vec::new();
+        for Trigger { domain, word, level, .. } in self.triggers.clone() {
+            let (now, graph) = (self.value(word), &mut self.system.graph);
+            let was_low = graph.not(self.system.registers[level].next);
+            let rose = graph.apply(Prim::And, &[now, was_low]);
+            fires[domain as usize] = graph.apply(Prim::Or, &[fires[domain as usize], rose]);
+            self.system.registers[level].next = now;
+        }
+        let mut resets = vec![never; netlist.domains.len()];
+        for index in 0..self.level_resets.len() {
+            let (domain, word, applied) = self.level_resets[index];
+            let now = self.value(word);
+            if applied != Some(now) {
+                (resets[domain as usize], self.level_resets[index].2) = (now, Some(now));
+            }
+        }
+        for (index, register) in netlist.registers.iter().enumerate() {
+            let Some(home) = self.registers[index] else { continue };
+            let (domain, mut next) = (register.domain as usize, self.system.registers[home].next);
+            for (cond, value) in
+                [(resets[domain], register.reset_value), (fires[domain], Some(register.next))]
+            {
+                if let Some(value) = value.filter(|_| cond != never) {
+                    let args = [cond, self.value(value), next];
+                    next = self.system.graph.apply(Prim::Mux, &args);
+                }
+            }
+            updates.push((home, next));
+        }
+        let mut writes = Vec::new();
+        for (index, memory) in netlist.memories.iter().enumerate() {
+            let fire = fires[memory.domain as usize];
+            for write in
+                memory.writes.iter().filter(|_| fire != never && self.memories[index].is_some()).collect_vec()
+            {
+                let [address, data, mask] = write.words().map(|word| self.value(word));
+                let none = self.system.graph.int(memory.width, 0);
+                let mask = self.system.graph.apply(Prim::Mux, &[fire, mask, none]);
+                writes.extend((mask != none).then_some((index, Write { address, data, mask }, none)));
+            }
+        }
+        let mut changes = Vec::new();
+        for (home, next) in updates {
+            let old = std::mem::replace(&mut self.system.registers[home].next, next);
+            changes.extend((old != next).then_some([old, next]));
+        }
+        for (memory, write, none) in writes {
+            changes.push([write.mask, none]);
+            self.write(memory, write);
+        }
+        if !changes.is_empty() {
+            self.forget();
+        }
+        changes
+    }
+
+    fn write(&mut self, memory: usize, write: Write) {
+        match self.memories[memory].clone().expect("only live memories are written") {
+            Home::Memory(index) => self.system.memories[index].writes.push(write),
+            Home::Registers(homes) => {
+                for (home, address) in homes.zip(0..) {
+                    let address = self.system.graph.int(self.system.graph[write.address].width, address);
+                    self.system.registers[home].next =
+                        after(self.system, write, address, self.system.registers[home].next);
+                }
+            }
+        }
+    }
+
+    fn read(&mut self, memory: usize, address: Word) -> Word {
+        let width = self.netlist.memories[memory].width;
+        match self.memories[memory].clone().expect("only live memories are read") {
+            Home::Memory(index) => {
+                let old = self.system.graph.add(Kind::Read(index as u32), width, &[address]);
+                self.system.memories[index]
+                    .writes
+                    .clone()
+                    .into_iter()
+                    .fold(old, |word, write| after(self.system, write, address, word))
+            }
+            Home::Registers(homes) => {
+                let words = homes.rev().map(|home| self.system.registers[home].next).collect_vec();
+                let array = self.system.graph.apply(Prim::Concat, &words);
+                self.system.graph.apply(Prim::Select { stride: width, width }, &[array, address])
+            }
+        }
+    }
+
+    /// What a word of the design has now.
+    pub(crate) fn value(&mut self, root: Word) -> Word {
+        let (netlist, mut pending) = (self.netlist, vec![root]);
+        while let Some(word) = pending.pop() {
+            if self.values[word.0 as usize].is_some() {
+                continue;
+            }
+            let node = &netlist.graph[word];
+            let Some(args) = node
+                .args
+                .iter()
+                .map(|arg| self.values[arg.0 as usize])
+                .collect::<Option<SmallVec<[Word; 4]>>>()
+            else {
+                pending.push(word);
+                pending.extend(node.args.iter().rev());
+                continue;
+            };
+            self.values[word.0 as usize] = Some(match node.kind {
+                Kind::Input(index) => self.inputs[index as usize],
+                Kind::Register(index) => {
+                    self.system.registers[self.registers[index as usize].expect("it is live")].next
+                }
+                Kind::Read(memory) => self.read(memory as usize, args[0]),
+                ref kind => self.system.graph.add(kind.clone(), node.width, &args),
+            });
+        }
+        self.values[root.0 as usize].expect("the root has just been computed")
+    }
+}
+
+/// What `write` leaves at `address`, where `old` was.
+fn after(system: &mut System, write: Write, address: Word, old: Word) -> Word {
+    let graph = &mut system.graph;
+    let keep = graph.not(write.mask);
+    let parts = [graph.apply(Prim::And, &[write.data, write.mask]), graph.apply(Prim::And, &[old, keep])];
+    let args = [
+        graph.apply(Prim::Compare(Predicate::Eq), &[write.address, address]),
+        graph.apply(Prim::Or, &parts),
+        old,
+    ];
+    graph.apply(Prim::Mux, &args)
+}

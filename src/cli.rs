@@ -3,6 +3,7 @@
 mod cone;
 mod equiv;
 mod graph;
+mod calyx;
 mod input;
 mod opt;
 mod session;
@@ -28,6 +29,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Verilog(verilog::Verilog),
+    Calyx(calyx::Calyx),
     Opt(opt::Opt),
     Cone(cone::Cone),
     Graph(graph::Graph),
@@ -57,6 +59,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Verilog(command) => command.run(session),
         Command::Cone(command) => command.run(session),
         Command::Graph(command) => command.run(session),
+        Command::Calyx(command) => command.run(session),
         Command::Opt(command) => command.run(session),
         Command::Sim(command) => command.run(session),
         Command::Equiv(command) => command.run(session),

@@ -7,6 +7,7 @@ pub use gatewright_dialects as dialects;
 pub use gatewright_emit as emit;
 pub use gatewright_emit::verilog;
 pub use gatewright_equiv as equiv;
+pub use gatewright_import as import;
 pub use gatewright_ir as ir;
 pub use gatewright_sim as sim;
 

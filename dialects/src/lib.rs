@@ -4,6 +4,7 @@
 //! the ops that front ends add to those; any other passes through in generic form. What a
 //! combinational op computes is written once, in terms of [`word`].
 
+pub mod calyx;
 pub mod comb;
 pub mod emit;
 mod family;
@@ -30,6 +31,7 @@ pub fn registry() -> Registry {
         verif::dialect,
         emit::dialect,
         om::dialect,
+        calyx::dialect,
     ] {
         registry.add_dialect(dialect());
     }

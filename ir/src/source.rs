@@ -16,6 +16,16 @@ impl Loc {
     /// No place.
     pub const UNKNOWN: Self = Self { offset: None, written: None };
 
+    /// The position as a number, which a parser can leave in an attribute for a later check.
+    pub fn offset(self) -> u32 {
+        self.offset.map_or(0, NonZeroU32::get)
+    }
+
+    /// The position that has this [offset](Loc::offset).
+    pub fn at_offset(offset: u32) -> Self {
+        Self { offset: NonZeroU32::new(offset), written: None }
+    }
+
     /// The location attribute that the front end gave, if any.
     pub fn written(self) -> Option<Attr> {
         self.written

@@ -12,6 +12,9 @@ pub(super) struct Input {
     /// The design, or `-` for standard input
     #[arg(value_name = "IN")]
     path: PathBuf,
+    /// A folder in which to look for Calyx imports
+    #[arg(short = 'l', long = "lib-path", value_name = "DIR")]
+    libraries: Vec<PathBuf>,
 }
 
 impl Input {
@@ -22,8 +25,17 @@ impl Input {
     /// The design is never dropped: the process ends sooner without freeing it.
     pub(super) fn load(&self, session: &Session) -> Result<ManuallyDrop<Design>> {
         let (name, text) = read_text(&self.path)?;
+        if is_calyx(&self.path, &text) {
+            return gatewright_import::calyx::read(session.registry.clone(), &name, text, &self.libraries)
+                .map(ManuallyDrop::new);
+        }
         Design::parse(session.registry.clone(), &name, text).map(ManuallyDrop::new)
     }
+}
+
+/// Standard input has no suffix, so there the first word decides.
+fn is_calyx(path: &Path, text: &str) -> bool {
+    path.extension().map_or_else(|| gatewright_import::calyx::recognises(text), |suffix| suffix == "futil")
 }
 
 /// What messages call a file, and its text.

@@ -69,18 +69,23 @@ impl Parameter {
         Vec::from_attr(op.attr(ident!("parameters"))).unwrap_or_default()
     }
 
+    /// The expression that stands for it.
+    pub fn reference(self) -> Attr {
+        REFERENCE.typed(&[Attr::string(self.name)], self.ty)
+    }
+
     fn params(self) -> Vec<Attr> {
         [Attr::string(self.name), self.ty.into()].into_iter().chain(self.value).collect()
     }
 
     /// What follows the name: `: type = value`.
-    pub(super) fn parse_rest(p: &mut Parser, name: Ident) -> Result<Self> {
+    pub(crate) fn parse_rest(p: &mut Parser, name: Ident) -> Result<Self> {
         p.expect(":")?;
         let ty = p.ty()?;
         Ok(Self { name, ty, value: p.eat("=").then(|| p.attr_of_type(ty)).transpose()? })
     }
 
-    pub(super) fn print_rest(self, p: &mut Printer) {
+    pub(crate) fn print_rest(self, p: &mut Printer) {
         p.text(": ").ty(self.ty);
         self.value.inspect(|&value| _ = p.text(" = ").attr_without_type(value));
     }

@@ -56,6 +56,11 @@ impl<'a> OpRef<'a> {
         self.get().unwrap_or_else(|| panic!("expected a well-formed `{}`: `{found}`", T::def().name()))
     }
 
+    /// Whether it has the operands and attributes that its kind declares, as every verified op has.
+    pub fn has_fields(self) -> bool {
+        crate::verify::fields(self).is_ok()
+    }
+
     /// The operands.
     pub fn operands(self) -> &'a [Value] {
         &self.body.operands[self.body.ops[self.id].operands.range()]

@@ -1,0 +1,114 @@
+//! What CIRCT asks of a component beyond the rules of the language. These catch slips in a front
+//! end; a [relaxed](super::names::RELAXED) component is spared them.
+
+use super::{
+    Assign, Cell, CombComponent, CombGroup, Control, Enable, Group, GroupDone, GroupGo, If, Memory, Netlist,
+    Par,
+};
+use super::{Prototype, Role, StaticIf, While, is_group, named_group};
+use crate::hw::{self, index_width};
+use gatewright_ir::{Attr, Ident, OpRef, Result, Unit, Value, ensure, ident};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+pub(super) fn component(Unit { op, body, .. }: Unit, netlist: &Netlist) -> Result<()> {
+    let is_wired = body.ops(netlist.wires()).any(|op| op.is::<Assign>());
+    ensure!(is_wired || !op.is::<CombComponent>(), op, "needs a continuous assignment");
+    for cell in netlist.cells() {
+        let Prototype::Library(primitive, arguments) = &cell.prototype else { continue };
+        let sizes = primitive.dimensions(arguments).unwrap_or_default();
+        for (&size, &bits) in sizes.iter().zip(&arguments[arguments.len() - sizes.len()..]) {
+            ensure!(
+                u64::from(index_width(size)) <= bits,
+                body.op(cell.op),
+                "cannot address {size} words with {bits} bits"
+            );
+        }
+    }
+    let compiled = |op: OpRef| op.attr(ident!("compiledGroups")).and_then(Attr::as_array).unwrap_or_default();
+    let used = body
+        .walk()
+        .flat_map(|op| compiled(op).iter().filter_map(|group| group.as_symbol()).chain(named_group(op)));
+    let used: FxHashSet<Ident> = used.collect();
+    body.walk().try_for_each(|op| if is_group(op) { group(op, netlist, &used) } else { other(op, netlist) })
+}
+
+fn group(op: OpRef, netlist: &Netlist, used: &FxHashSet<Ident>) -> Result<()> {
+    let name = op.symbol().unwrap_or_default();
+    ensure!(used.contains(&name) || !op.is::<Group>(), op, "`{name}` is never enabled");
+    let assignments = op.inner_ops(0).filter_map(|op| Some((op, op.get::<Assign>()?)));
+    let driven: FxHashSet<Value> = assignments.clone().map(|(_, assign)| assign.dest).collect();
+    for (at, Assign { dest, src, .. }) in assignments {
+        for (value, (cell, port)) in
+            [dest, src].into_iter().filter_map(|value| Some((value, netlist.port(value)?)))
+        {
+            let Some(cell) = cell else { continue };
+            let stores = cell.primitive().is_some() && !cell.is_combinational && port.role == Role::Go;
+            ensure!(
+                !stores || !op.is::<CombGroup>(),
+                at,
+                "starts `{}`, which a combinational group cannot do",
+                cell.name
+            );
+            if let Some(missing) =
+                companions(op.body().op(cell.op), cell, &port.name).find(|value| !driven.contains(value))
+            {
+                let (used, missing) = (netlist.describe(value), netlist.describe(missing));
+                return Err(at
+                    .loc()
+                    .error(format!("the group `{name}` uses {used} without driving {missing}")));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The inputs that a group must drive if it uses this port.
+fn companions(op: OpRef, cell: &Cell, port: &str) -> impl Iterator<Item = Value> {
+    let needed: &[&str] = match port {
+        "in" | "write_en" if op.name() == "calyx.register" => &["in", "write_en"],
+        "write_data" | "write_en" if op.is::<Memory>() => &["addr", "write_"],
+        "read_data" if op.is::<Memory>() => &["addr"],
+        "left" | "right" if cell.is_combinational && cell.primitive().is_some() => &["left", "right"],
+        _ => &[],
+    };
+    cell.ports
+        .iter()
+        .filter(move |(port, _)| needed.iter().any(|stem| port.name.starts_with(stem)))
+        .map(|&(_, value)| value)
+}
+
+fn other(op: OpRef, netlist: &Netlist) -> Result<()> {
+    let body = op.body();
+    if op.is::<Assign>() || op.is::<GroupDone>() || op.is::<GroupGo>() {
+        netlist.check_source(body, op.operands()[usize::from(op.is::<Assign>())], op.loc())?;
+    }
+    let is_fixed = || op.operands().iter().all(|&value| body.get::<hw::Constant>(value).is_some());
+    ensure!(!op.is::<GroupDone>() || !is_fixed(), op, "is constant; use a combinational group");
+    ensure!(
+        !op.is::<Control>() || op.inner_ops(0).count() <= 1,
+        op,
+        "holds several statements; put them in a `calyx.seq` or `calyx.par`"
+    );
+    let has_empty_else = op.inner(1).is_some() && op.inner_ops(1).next().is_none();
+    ensure!(!(op.is::<If>() || op.is::<StaticIf>()) || !has_empty_else, op, "has an empty `else`");
+    if op.is::<Par>()
+        && let Some(name) =
+            op.inner_ops(0).filter(|op| op.is::<Enable>()).filter_map(named_group).duplicates().next()
+    {
+        return Err(op.error(format!("enables `{name}` twice")));
+    }
+    if (op.is::<If>() || op.is::<While>())
+        && let Some(group) = netlist.group(body, op)
+        && let Some(cell) = netlist.owner(op.operands()[0])
+    {
+        let drives = |assign: Assign| netlist.owner(assign.dest).is_some_and(|driven| driven.op == cell.op);
+        let (condition, name) = (netlist.describe(op.operands()[0]), group.symbol().unwrap_or_default());
+        ensure!(
+            group.inner_ops(0).filter_map(OpRef::get).any(drives),
+            op,
+            "tests {condition}, but `{name}` drives no port of its cell"
+        );
+    }
+    Ok(())
+}

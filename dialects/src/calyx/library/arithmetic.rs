@@ -1,0 +1,248 @@
+//! Multipliers, dividers and square roots that take several cycles.
+
+use super::{Circuit, FIXED_POINT, OPERATORS, PLAIN, Primitive, Table, Timing, WIDTH};
+use crate::comb::{Logic, Mul, Predicate};
+use crate::hw::index_width;
+use gatewright_ir::{Builder, Value};
+
+pub(super) fn declare(table: &mut Table) {
+    let operands = "left:WIDTH right:WIDTH";
+    let single = format!("clk reset !go {operands} -> out:WIDTH done");
+    let double = format!("clk reset !go {operands} -> out_quotient:WIDTH out_remainder:WIDTH done");
+    for (kind, parameters) in [("std_", PLAIN), ("std_fp_", FIXED_POINT)] {
+        for (sign, signed) in [("", false), ("s", true)] {
+            let timing = Timing::Fixed { declared: 3, actual: 2 };
+            fixed_point(table.add(OPERATORS, &format!("{kind}{sign}mult_pipe"), parameters, &single, timing))
+                .circuit(move |c| multiplier(c, signed));
+            let divide = if parameters == PLAIN { integer_divider } else { fixed_point_divider };
+            fixed_point(table.add(
+                OPERATORS,
+                &format!("{kind}{sign}div_pipe"),
+                parameters,
+                &double,
+                Timing::Dynamic,
+            ))
+            .circuit(move |c| {
+                let (left, right) = (c.input("left"), c.input("right"));
+                let [quotient, remainder] =
+                    if signed { floored_divider(c, divide) } else { divide(c, left, right) };
+                c.output("out_quotient", quotient);
+                c.output("out_remainder", remainder);
+            });
+        }
+    }
+    table.add("", "std_rems_pipe", PLAIN, &single, Timing::Dynamic).circuit(truncated_remainder);
+    for (name, parameters) in [("sqrt", PLAIN), ("fp_sqrt", FIXED_POINT)] {
+        fixed_point(table.add(
+            "math",
+            name,
+            parameters,
+            "clk reset !go in:WIDTH -> out:WIDTH done",
+            Timing::Dynamic,
+        ))
+        .circuit(square_root);
+    }
+    let (ports, timing) =
+        (format!("clk reset {operands} -> out:WIDTH"), Timing::Fixed { declared: 4, actual: 4 });
+    for (name, parameters, reset) in
+        [("pipelined_mult", PLAIN, None), ("pipelined_fp_smult", FIXED_POINT, Some(0))]
+    {
+        fixed_point(table.add("pipelined", name, parameters, &ports, timing)).circuit(move |c| {
+            let always = c.int(1, 1);
+            pipeline(c, always, reset);
+        });
+    }
+    table.add("stallable", "stallable_mult", PLAIN, &format!("stall {ports}"), Timing::Dynamic).circuit(
+        |c| {
+            let advance = c.not(c.input("stall"));
+            pipeline(c, advance, Some(0));
+        },
+    );
+}
+
+fn fixed_point(primitive: &mut Primitive) -> &mut Primitive {
+    primitive.requires("INT_WIDTH and FRAC_WIDTH to be at most WIDTH", |a| {
+        a.iter().all(|&bits| bits <= a[0].min(WIDTH))
+    })
+}
+
+pub(super) fn multiply(b: &mut Builder, left: Value, right: Value) -> Value {
+    b.value(Mul { inputs: [left, right].into_iter().collect(), two_state: true })
+}
+
+/// The product, with its binary point where the operands have theirs.
+fn product(c: &mut Circuit, operands: [Value; 2], signed: bool) -> Value {
+    let width = c.argument(0) as u32;
+    let point = width - c.arguments.get(1).map_or(width, |&integer| integer as u32);
+    let [left, right] =
+        operands.map(|x| if signed { c.resize_signed(x, width + point) } else { c.resize(x, width + point) });
+    let full = multiply(c.builder, left, right);
+    c.extract(full, point, width)
+}
+
+fn multiplier(c: &mut Circuit, signed: bool) {
+    let go = c.input("go");
+    let operands = ["left", "right"].map(|port| {
+        let zero = c.zero_like(c.input(port));
+        let operand = c.mux(go, c.input(port), zero);
+        c.delayed(port, operand, Some(0))
+    });
+    let out = product(c, operands, signed);
+    let out = c.sampled("", out, go, Some(0));
+    c.output("out", out);
+    let started = c.delayed("started", go, None);
+    let ending = c.and(&[go, started]);
+    finish(c, ending);
+}
+
+fn pipeline(c: &mut Circuit, advance: Value, reset: Option<u64>) {
+    let operands = ["left", "right"].map(|port| c.sampled(port, c.input(port), advance, reset));
+    let first = product(c, operands, true);
+    let out = (1..=3).fold(first, |stage, index| c.sampled(&format!("stage{index}"), stage, advance, reset));
+    c.output("out", out);
+}
+
+fn finish(c: &mut Circuit, ending: Value) {
+    let done = c.delayed("done", ending, None);
+    c.output("done", done);
+}
+
+/// The phases of an iterative unit, which `go` starts whenever it is idle.
+struct Iteration {
+    start: Value,
+    running: Value,
+    last: Value,
+}
+
+/// Runs for `steps` cycles after the start, or for none if `dividend` is zero, and then raises `done`.
+fn iterate(c: &mut Circuit, steps: u64, dividend: Option<Value>) -> Iteration {
+    let (running, width) = (c.register("running", 1, Some(0)), index_width(steps).max(1));
+    let start = c.unless(c.input("go"), running);
+    let (step, zero, one) = (c.register("step", width, None), c.int(width, 0), c.int(width, 1));
+    let following = c.add(&[step, one]);
+    let following = c.mux(running, following, zero);
+    c.always(step, following);
+    let at_end = c.compare_with(Predicate::Eq, step, steps.max(1) - 1);
+    let last = c.and(&[running, at_end]);
+    let trivial = dividend.map(|dividend| c.compare_with(Predicate::Eq, dividend, 0));
+    let ending = trivial.map_or(last, |trivial| c.mux(start, trivial, last));
+    let busy = c.or(&[start, running]);
+    let busy = c.unless(busy, ending);
+    c.always(running, busy);
+    finish(c, ending);
+    Iteration { start, running, last }
+}
+
+/// One step of long division: whether `divisor` fits in `rest`, and what is then left.
+fn subtract_if_fits(c: &mut Circuit, rest: Value, divisor: Value) -> (Value, Value) {
+    let width = c.width(rest);
+    let [wide_rest, divisor] = [rest, divisor].map(|value| c.resize(value, width + 1));
+    let difference = c.sub(wide_rest, divisor);
+    let (borrow, difference) = (c.extract(difference, width, 1), c.extract(difference, 0, width));
+    (c.not(borrow), c.mux(borrow, rest, difference))
+}
+
+/// `value`, with `bits` shifted in at the low end.
+fn shift_in(c: &mut Circuit, value: Value, bits: Value) -> Value {
+    let (width, joined) = (c.width(value), c.concat(&[value, bits]));
+    c.resize(joined, width)
+}
+
+fn top_bits(c: &mut Circuit, value: Value, count: u32) -> Value {
+    let width = c.width(value);
+    c.extract(value, width - count, count)
+}
+
+type Divider = fn(&mut Circuit, Value, Value) -> [Value; 2];
+
+/// The dividend leaves one register at the top as the quotient enters it at the bottom.
+fn integer_divider(c: &mut Circuit, left: Value, right: Value) -> [Value; 2] {
+    let (width, zero) = (c.width(left), c.zero_like(left));
+    let Iteration { start, running, last } = iterate(c, u64::from(width) + 1, Some(left));
+    let divisor = c.sampled("divisor", right, start, None);
+    let (digits, rest) = (c.register("digits", width, None), c.register("rest", width, None));
+    let brought_down = top_bits(c, digits, 1);
+    let widened = c.concat(&[rest, brought_down]);
+    let (fits, reduced) = subtract_if_fits(c, widened, divisor);
+    let (shifted, reduced, stepping) =
+        (shift_in(c, digits, fits), c.resize(reduced, width), c.unless(running, last));
+    c.next(digits, &[(start, left), (stepping, shifted)]);
+    c.next(rest, &[(start, zero), (stepping, reduced)]);
+    [digits, rest].map(|result| c.mux(running, zero, result))
+}
+
+/// As in Calyx's library, the divisor is not latched, and the remainder is found by subtracting
+/// it once a cycle, which suffices only for a small quotient.
+fn fixed_point_divider(c: &mut Circuit, left: Value, right: Value) -> [Value; 2] {
+    let (width, zero) = (c.width(left), c.zero_like(left));
+    let Iteration { start, last, .. } = iterate(c, c.argument(0) + c.argument(2), Some(left));
+    let work = c.register("work", 2 * width + 1, Some(0));
+    let (rest, digits) = (top_bits(c, work, width + 1), c.resize(work, width));
+    let (fits, reduced) = subtract_if_fits(c, rest, right);
+    let (joined, low) = (c.concat(&[reduced, digits]), c.int(1, 0));
+    let (stepped, first) = (shift_in(c, joined, fits), c.concat(&[zero, left, low]));
+    let next = c.mux(start, first, stepped);
+    c.always(work, next);
+    let [quotient, remainder] = ["quotient", "remainder"].map(|name| c.register(name, width, Some(0)));
+    let (ending, working) = (c.and(&[c.input("go"), last]), c.unless(c.input("go"), last));
+    let (result, (_, smaller)) = (c.resize(stepped, width), subtract_if_fits(c, remainder, right));
+    c.next(quotient, &[(start, zero), (ending, result)]);
+    c.next(remainder, &[(start, left), (working, smaller)]);
+    [quotient, remainder]
+}
+
+fn negate_if(c: &mut Circuit, condition: Value, value: Value) -> Value {
+    let zero = c.zero_like(value);
+    let negated = c.sub(zero, value);
+    c.mux(condition, negated, value)
+}
+
+/// The magnitude of each operand, and the sign that it had when `go` was last high.
+fn magnitudes(c: &mut Circuit) -> [(Value, Value); 2] {
+    ["left", "right"].map(|port| {
+        let sign = top_bits(c, c.input(port), 1);
+        (negate_if(c, sign, c.input(port)), c.sampled(&format!("{port}_sign"), sign, c.input("go"), None))
+    })
+}
+
+/// The quotient rounds towards zero, yet the remainder has the sign of the divisor.
+fn floored_divider(c: &mut Circuit, divide: Divider) -> [Value; 2] {
+    let [(left, left_sign), (right, right_sign)] = magnitudes(c);
+    let [quotient, remainder] = divide(c, left, right);
+    let (opposed, inexact) = (c.xor(&[left_sign, right_sign]), c.compare_with(Predicate::Ne, remainder, 0));
+    let divisor = c.sampled("magnitude", right, c.input("go"), None);
+    let (wraps, complement) = (c.and(&[opposed, inexact]), c.sub(divisor, remainder));
+    let remainder = c.mux(wraps, complement, remainder);
+    [negate_if(c, opposed, quotient), negate_if(c, right_sign, remainder)]
+}
+
+/// CIRCT's remainder, which has the sign of the dividend.
+fn truncated_remainder(c: &mut Circuit) {
+    let [(left, left_sign), (right, _)] = magnitudes(c);
+    let [_, remainder] = integer_divider(c, left, right);
+    let out = negate_if(c, left_sign, remainder);
+    c.output("out", out);
+}
+
+/// Finds one bit of the root, from two of the radicand, in each cycle.
+fn square_root(c: &mut Circuit) {
+    let width = c.argument(0) as u32;
+    let (integer, fraction) =
+        if let [_, integer, fraction] = *c.arguments { (integer, fraction) } else { (width.into(), 0) };
+    let padded = width + integer as u32 % 2;
+    let Iteration { start, last, .. } = iterate(c, (u64::from(padded) + fraction) / 2, None);
+    let (work, root) = (c.register("work", 2 * padded + 2, None), c.register("root", padded, None));
+    let (rest, digits, one) = (top_bits(c, work, padded + 2), c.resize(work, padded), c.int(2, 1));
+    let trial = c.concat(&[root, one]);
+    let difference = c.sub(rest, trial);
+    let negative = top_bits(c, difference, 1);
+    let (fits, reduced, low) = (c.not(negative), c.mux(negative, rest, difference), c.int(2, 0));
+    let (joined, first) = (c.concat(&[reduced, digits]), c.resize(c.input("in"), 2 * padded + 2));
+    let (chosen, longer, zero) = (c.mux(start, first, joined), shift_in(c, root, fits), c.zero_like(root));
+    let (next_work, next_root) = (shift_in(c, chosen, low), c.mux(start, zero, longer));
+    c.always(work, next_work);
+    c.always(root, next_root);
+    let out = c.resize(longer, width);
+    let out = c.sampled("", out, last, Some(0));
+    c.output("out", out);
+}

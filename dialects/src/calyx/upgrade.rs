@@ -1,0 +1,166 @@
+//! Turns CIRCT's spellings into the dialect's own: the bindings of an invoke get the names in the
+//! callee's signature, the cells that invokes supply become `ref`, and a `calyx.seq_mem` with
+//! `read_en` becomes one with `content_en`.
+
+use super::invoke::{PLACES, references};
+use super::passes::Editor;
+use super::{
+    Binding, Call, Cell, Invoke, Netlist, Prototype, SeqMemory, StaticInvoke, Wires, is_cell, is_component,
+    names, section,
+};
+use crate::comb::Logic;
+use gatewright_ir::{
+    Attr, Body, Builder, Design, Ident, Loc, Op, OpRef, OpState, Result, Scope, Type, Value, ident,
+};
+use itertools::Itertools;
+
+pub(super) fn upgrade(design: &mut Design) -> Result<()> {
+    let components =
+        design.units().filter(|unit| is_component(unit.op)).map(|unit| unit.op.id()).collect_vec();
+    for component in components {
+        let (body, scope) = design.body_mut(component);
+        // The verifier has better words for what is wrong with such a body.
+        if section::<Wires>(body).is_none() || body.walk().any(|op| is_cell(op) && !op.has_fields()) {
+            continue;
+        }
+        split_memories(body, scope)?;
+        for (callee, cell) in name_bindings(body, scope)? {
+            let Some(callee) = design.lookup(callee).filter(|&op| is_component(op)).map(OpRef::id) else {
+                continue;
+            };
+            let (body, _) = design.body_mut(callee);
+            if let Some(cell) = body.lookup(body.entry(), cell).map(OpRef::id) {
+                body.set_attr(cell, names::REFERENCE.into(), Attr::unit());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Checks each invoke while the places of its bindings are known. Returns the cells, each with its
+/// component, that invokes in CIRCT's form supply.
+fn name_bindings(body: &mut Body, scope: Scope) -> Result<Vec<(Ident, Ident)>> {
+    let invokes =
+        body.walk().filter(|op| op.is::<Invoke>() || op.is::<StaticInvoke>()).map(OpRef::id).collect_vec();
+    if invokes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (netlist, mut supplied) = (Netlist::of(body, scope)?, Vec::new());
+    for op in invokes {
+        let offsets = body.remove_attr(op, PLACES.into()).and_then(Attr::as_array).unwrap_or_default();
+        let mut places =
+            offsets.iter().filter_map(|offset| Some(Loc::at_offset(offset.as_u64()? as u32))).collect_vec();
+        if body.op(op).attr(ident!("inputPorts")).is_none() {
+            let (call, callee) = from_pairs(body.op(op), &netlist, &mut places)?;
+            if let Prototype::Component(component) = callee.prototype {
+                supplied.extend(call.references.iter().map(|&(formal, _)| (component, formal)));
+            }
+            let state = call.state();
+            ["portNames", "inputNames"].iter().for_each(|name| _ = body.remove_attr(op, name.into()));
+            state.attrs.iter().for_each(|&(name, value)| body.set_attr(op, name, value));
+            body.set_operands(op, &state.operands);
+        }
+        Call::of(body.op(op)).map_or(Ok(()), |call| call.check(body.op(op), &netlist, &places))?;
+    }
+    Ok(supplied)
+}
+
+/// Reads an invoke whose operands are destinations and then sources, and reorders `places` to suit.
+fn from_pairs<'a>(op: OpRef, netlist: &'a Netlist, places: &mut Vec<Loc>) -> Result<(Call, &'a Cell)> {
+    let name =
+        op.attr(ident!("callee")).and_then(Attr::as_symbol).filter(|_| op.operands().len().is_multiple_of(2));
+    let (name, references) =
+        name.zip(references(op)).ok_or_else(|| op.error("expects a callee, and its bindings in pairs"))?;
+    let callee = netlist.require_cell(name, op.loc())?;
+    let port_of = |value| {
+        netlist
+            .port(value)
+            .filter(|(cell, _)| cell.is_some_and(|cell| cell.op == callee.op))
+            .map(|(_, port)| port)
+    };
+    let (mut call, mut sides) =
+        (Call { callee: name, references, ..Call::default() }, [Vec::new(), Vec::new()]);
+    let (targets, sources) = op.operands().split_at(op.operands().len() / 2);
+    for (index, (&target, &source)) in targets.iter().zip(sources).enumerate() {
+        let loc = places.get(index).copied().unwrap_or(op.loc());
+        match (port_of(target), port_of(source)) {
+            (Some(port), _) => call.inputs.push(Binding { port: port.name, value: source }),
+            (_, Some(port)) => call.outputs.push(Binding { port: port.name, value: target }),
+            _ => return Err(loc.error(format!("expected a port of `{name}` on one side of this binding"))),
+        }
+        sides[usize::from(port_of(target).is_none())].push(loc);
+    }
+    *places = sides.concat();
+    Ok((call, callee))
+}
+
+/// The results after the addresses were `write_data, write_en, write_done, clk, read_data,
+/// read_en, read_done`, at times with `reset` after `clk`.
+fn split_memories(body: &mut Body, scope: Scope) -> Result<()> {
+    let mut converted: Vec<(Op, [Value; 4], Op)> = Vec::new();
+    for (op, SeqMemory { sizes, width, .. }) in body.all() {
+        let old = body.op(op).results().collect_vec();
+        let Some((addresses, &[data, write_en, write_done, clock, ref reset @ .., word, read_en, read_done])) =
+            old.split_at_checked(sizes.len())
+        else {
+            continue;
+        };
+        // With words of one bit, only the names tell the two layouts apart.
+        let is_named = body.name(read_en).is_some_and(|name| name.ends_with("read_en"));
+        let is_wide = width > 1 && body.ty(data).as_int().map(u64::from) == Some(width);
+        if reset.len() > 1 || !(is_wide || is_named) || body.op(op).parent().is_some() {
+            continue;
+        }
+        let kept = [clock, reset.first().copied().unwrap_or(clock), clock, clock, data, word, clock];
+        let mut state = OpState::of(body.op(op));
+        state.results = addresses.iter().chain(&kept).map(|&value| body.ty(value)).collect();
+        let new = Builder::before(body, op).insert(&state);
+        let moved = (0..).zip(addresses).chain(
+            [(0, &clock), (4, &data), (5, &word)]
+                .into_iter()
+                .chain(reset.iter().map(|reset| (1, reset)))
+                .map(|(at, value)| (at + sizes.len(), value)),
+        );
+        for (index, &value) in moved {
+            body.replace_uses(value, body.op(new).result(index));
+        }
+        let stand_ins = [read_en, write_en, read_done, write_done].map(|value| {
+            let stand_in = body.back_edge(Type::BIT);
+            body.replace_uses(value, stand_in);
+            stand_in
+        });
+        converted.push((op, stand_ins, new));
+    }
+    converted.iter().try_for_each(|&(old, ..)| body.erase(old))?;
+    for (_, stand_ins, new) in converted {
+        let ports = split_enables(body, scope, &Cell::of(body.op(new), scope)?)?;
+        stand_ins.into_iter().zip(ports).for_each(|(old, (_, new))| body.replace_uses(old, new));
+    }
+    Ok(())
+}
+
+/// Gives a `seq_mem_dN` the ports that it once had, by way of some further cells: `read_en`,
+/// `write_en`, `read_done` and `write_done`. Whatever drove its `write_en` drives the new one.
+pub fn split_enables(body: &mut Body, scope: Scope, memory: &Cell) -> Result<[(Ident, Value); 4]> {
+    let port = |cell: &Cell, name| cell.port(name).expect("the primitive has this port").1;
+    let mut editor = Editor::new(body, scope, memory.op);
+    let mut side = |stem: &str| -> Result<(Value, Value, Value)> {
+        let wire = editor.cell(&format!("{}_{stem}_en", memory.name), "std_wire", &[1])?;
+        let pulse = editor.cell(&format!("{}_{stem}", memory.name), "std_reg", &[1])?;
+        for name in ["in", "write_en"] {
+            editor.assign(port(&pulse, name), port(&wire, "out"), None);
+        }
+        Ok((port(&wire, "in"), port(&wire, "out"), port(&pulse, "done")))
+    };
+    let ((read_en, reading, read_done), (write_en, writing, write_done)) = (side("read")?, side("write")?);
+    editor.replace_uses(port(memory, "write_en"), write_en);
+    let (either, one) = (editor.or(&[reading, writing]), editor.int(1, 1));
+    editor.assign(port(memory, "content_en"), one, Some(either));
+    editor.assign(port(memory, "write_en"), one, Some(writing));
+    Ok([
+        (ident!("read_en"), read_en),
+        (ident!("write_en"), write_en),
+        (ident!("read_done"), read_done),
+        (ident!("write_done"), write_done),
+    ])
+}

@@ -1,0 +1,333 @@
+//! The cells and wires of one component.
+
+use super::cursor::{Cursor, annotate};
+use gatewright_dialects::calyx::{self, Assign, CombGroup, Cycle, Group, GroupDone, GroupGo, Hole, HoleKind};
+use gatewright_dialects::calyx::{Netlist, Primitive, Prototype, StaticGroup, names};
+use gatewright_dialects::comb::{Logic, Predicate};
+use gatewright_dialects::hw::{self, params::Parameter};
+use gatewright_ir::{
+    Attr, Bits, Block, Body, Builder, Ident, Loc, Op, Point, Result, Scope, SymbolName, SymbolRef, Type,
+    Value,
+};
+use gatewright_ir::{ensure, limits};
+use rustc_hash::FxHashMap;
+
+pub(super) struct BodyReader<'a> {
+    pub(super) c: Cursor<'a>,
+    pub(super) body: &'a mut Body,
+    scope: Scope<'a>,
+    pub(super) netlist: Netlist,
+    /// The `calyx.wires`, before which cells and constants go.
+    wires: Op,
+    /// By cell, if any, and name.
+    ports: FxHashMap<(Option<Ident>, Ident), Value>,
+    constants: FxHashMap<Bits, Value>,
+    depth: u32,
+}
+
+pub(super) fn read<'a>(c: Cursor<'a>, body: &'a mut Body, scope: Scope<'a>, is_entry: bool) -> Result<()> {
+    let netlist = Netlist::of(body, scope)?;
+    let wires = body.parent(netlist.wires()).expect("wires are an op's").id();
+    let ports = netlist.own_ports().iter().map(|&(port, value)| ((None, port.name), value)).collect();
+    let mut reader =
+        BodyReader { c, body, scope, netlist, wires, ports, constants: FxHashMap::default(), depth: 0 };
+    ["{", "cells", "{"].iter().try_for_each(|token| reader.c.expect(token))?;
+    while !reader.c.eat("}") {
+        reader.cell(is_entry)?;
+    }
+    ["wires", "{"].iter().try_for_each(|token| reader.c.expect(token))?;
+    while !reader.c.eat("}") {
+        reader.wire()?;
+    }
+    if reader.c.eat("control") {
+        reader.control()?;
+    }
+    reader.c.expect("}")
+}
+
+impl BodyReader<'_> {
+    pub(super) fn at(&mut self, block: Block, loc: Loc) -> Builder<'_> {
+        let mut b = Builder::new(self.body, Point::End(block));
+        b.locate(loc);
+        b
+    }
+
+    pub(super) fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        // The wires, a group and the control take regions too.
+        let limit = limits::REGION_DEPTH - 2;
+        ensure!(self.depth < limit, self.c.loc(), "this nests past the limit of {limit} levels");
+        self.depth += 1;
+        let result = stacker::maybe_grow(128 << 10, 2 << 20, || read(self));
+        self.depth -= 1;
+        result
+    }
+
+    fn cell(&mut self, is_entry: bool) -> Result<()> {
+        let mut attributes = self.c.at_attributes()?;
+        let is_reference = self.c.eat_keyword("ref");
+        attributes.extend(self.c.at_attributes()?);
+        let (loc, name) = (self.c.loc(), self.c.name()?);
+        if let Some(first) = self.netlist.cell(name) {
+            return Err(loc
+                .error(format!("the cell `{name}` is defined twice"))
+                .note(self.body.op(first.op).loc(), "first here"));
+        }
+        self.c.expect("=")?;
+        let (kind_loc, kind, arguments) =
+            (self.c.loc(), self.c.name()?, self.c.list("(", ")", Cursor::numeral)?);
+        self.c.expect(";")?;
+        if let Some(bits) = wide_constant(kind, &arguments) {
+            let value = self.constant(bits, loc);
+            self.ports.insert((Some(name), "out".into()), value);
+            return Ok(());
+        }
+        let prototype = self.prototype(kind, &arguments, kind_loc)?;
+        let cell =
+            calyx::add_cell(Builder::before(self.body, self.wires).locate(loc), self.scope, name, prototype);
+        let cell = self.netlist.insert(cell.map_err(|error| error.or_at(kind_loc))?);
+        self.ports.extend(cell.ports.iter().map(|&(port, value)| ((Some(name), port.name), value)));
+        // Nothing invokes the entry point, so there `ref` says nothing. CIRCT writes it all the same.
+        if is_reference && !is_entry {
+            self.body.set_attr(cell.op, names::REFERENCE.into(), Attr::unit());
+        }
+        annotate(self.body, cell.op, attributes)
+    }
+
+    fn prototype(&self, kind: Ident, written: &[&str], loc: Loc) -> Result<Prototype> {
+        let number = |(index, digits): (usize, &&str)| match (kind.as_str(), index, written) {
+            ("std_float_const", 2, [_, "32", _]) => {
+                digits.parse::<f32>().ok().map(|value| value.to_bits().into())
+            }
+            ("std_float_const", 2, _) => digits.parse().ok().map(f64::to_bits),
+            _ => digits.parse::<u64>().ok(),
+        };
+        let arguments: Option<Vec<u64>> = written.iter().enumerate().map(number).collect();
+        let arguments = arguments
+            .ok_or_else(|| loc.error("expected each parameter to be a whole number of at most 64 bits"))?;
+        let Some(definition) = self.scope.lookup(kind) else {
+            let current = kind.replace("std_mem_d", "comb_mem_d").replace("std_shru", "std_rsh");
+            let primitive = Primitive::named(&current)
+                .filter(|primitive| !primitive.file().is_empty())
+                .ok_or_else(|| {
+                    let owner = self.scope.owner();
+                    let known = owner
+                        .body()
+                        .ops(owner.block())
+                        .filter_map(|op| op.symbol())
+                        .chain(Primitive::all().map(Primitive::name));
+                    loc.error(format!("there is no component or primitive `{kind}`"))
+                        .suggest(&kind, known.map(Ident::as_str))
+                })?;
+            return Ok(Prototype::Library(primitive, arguments));
+        };
+        let mut parameters = Parameter::of(definition);
+        ensure!(
+            parameters.len() == arguments.len(),
+            loc,
+            "`{kind}` expects {} parameters, but has {}",
+            parameters.len(),
+            arguments.len()
+        );
+        for (parameter, value) in parameters.iter_mut().zip(arguments) {
+            ensure!(
+                value >> 32 == 0,
+                loc,
+                "`{}` is past the limit of 32 bits for a parameter of Verilog",
+                parameter.name
+            );
+            parameter.value = Some(Attr::int(32, value));
+        }
+        Ok(if definition.is::<hw::ExternModule>() {
+            Prototype::Extern(kind, parameters)
+        } else {
+            Prototype::Component(kind)
+        })
+    }
+
+    fn wire(&mut self) -> Result<()> {
+        let (loc, wires) = (self.c.loc(), self.netlist.wires());
+        ensure!(
+            !self.c.eat_keyword("fsm"),
+            loc,
+            "`fsm`, which the Calyx compiler makes for itself, is not supported"
+        );
+        let is_comb = self.c.eat_keyword("comb");
+        let latency = self
+            .c
+            .eat_keyword("static")
+            .then(|| self.c.latency()?.ok_or_else(|| self.c.expected("`<`")))
+            .transpose()?;
+        match is_comb || latency.is_some() {
+            true => self.c.expect("group")?,
+            false if self.c.eat_keyword("group") => {}
+            false => return self.assignment(wires, None),
+        }
+        let (name, attributes) = (SymbolName(self.c.name()?), self.c.angle_attributes()?);
+        let mut b = self.at(wires, loc);
+        let group = match latency {
+            Some(latency) => b.build(StaticGroup { name, latency }),
+            None if is_comb => b.build(CombGroup { name }),
+            None => b.build(Group { name }),
+        };
+        annotate(self.body, group, attributes)?;
+        self.c.expect("{")?;
+        let block = self.body.op(group).inner(0).expect("a group has a block");
+        while !self.c.eat("}") {
+            self.assignment(block, Some(name.0))?;
+        }
+        Ok(())
+    }
+
+    fn assignment(&mut self, block: Block, group: Option<Ident>) -> Result<()> {
+        let (attributes, loc) = (self.c.at_attributes()?, self.c.loc());
+        let dest = self.atom(block)?;
+        self.c.expect("=")?;
+        let (mut src_loc, mut src, mut guard) = (self.c.loc(), self.guard(block)?, None);
+        if self.c.eat("?") {
+            self.require(src, Type::BIT, src_loc)?;
+            guard = Some(src).filter(|&guard| {
+                self.body.get::<hw::Constant>(guard).is_none_or(|constant| constant.value.is_zero())
+            });
+            (src_loc, src) = (self.c.loc(), self.atom(block)?);
+        }
+        self.c.expect(";")?;
+        self.require(src, self.body.ty(dest), src_loc)?;
+        let own_hole = self.body.definer(dest).and_then(|op| {
+            Some((op.id(), op.get::<Hole>().filter(|hole| Some(hole.group.0) == group)?.kind))
+        });
+        let mut b = self.at(block, loc);
+        let op = match own_hole {
+            Some((_, HoleKind::Done)) => b.build(GroupDone { src, guard }),
+            Some((_, HoleKind::Go)) => b.build_typed(GroupGo { src, guard }, &[Type::BIT]),
+            None => b.build(Assign { dest, src, guard }),
+        };
+        own_hole.map_or(Ok(()), |(hole, _)| b.erase(hole))?;
+        annotate(self.body, op, attributes)
+    }
+
+    pub(super) fn require(&self, value: Value, expected: Type, loc: Loc) -> Result<()> {
+        let [expected, found] = [expected, self.body.ty(value)].map(|ty| ty.as_int().unwrap_or_default());
+        ensure!(expected == found, loc, "expected a width of {expected}, but this has a width of {found}");
+        Ok(())
+    }
+
+    fn guard(&mut self, block: Block) -> Result<Value> {
+        let conjunction =
+            |this: &mut Self| this.chain(block, "&", |this| this.term(block), |b, terms| b.and(terms));
+        self.nested(|this| this.chain(block, "|", conjunction, |b, terms| b.or(terms)))
+    }
+
+    fn chain(
+        &mut self,
+        block: Block,
+        operator: &str,
+        term: impl Fn(&mut Self) -> Result<Value>,
+        join: fn(&mut Builder, &[Value]) -> Value,
+    ) -> Result<Value> {
+        let (loc, first) = (self.c.loc(), term(self)?);
+        if !self.c.sees(operator) {
+            return Ok(first);
+        }
+        let mut terms = vec![first];
+        self.require(first, Type::BIT, loc)?;
+        while self.c.eat(operator) {
+            let (loc, next) = (self.c.loc(), term(self)?);
+            self.require(next, Type::BIT, loc)?;
+            terms.push(next);
+        }
+        Ok(join(&mut self.at(block, loc), &terms))
+    }
+
+    fn term(&mut self, block: Block) -> Result<Value> {
+        let loc = self.c.loc();
+        if self.c.eat("!") {
+            let (inner_loc, inner) = (self.c.loc(), self.nested(|this| this.term(block))?);
+            self.require(inner, Type::BIT, inner_loc)?;
+            let one = self.constant(Bits::ones(1), loc);
+            return Ok(self.at(block, loc).xor(&[inner, one]));
+        }
+        if self.c.eat("(") {
+            let inner = self.guard(block)?;
+            return self.c.expect(")").map(|()| inner);
+        }
+        if self.c.eat("%") {
+            let (is_range, start) = (self.c.eat("["), self.c.number()?);
+            let end = is_range.then(|| {
+                self.c
+                    .expect(":")
+                    .and_then(|()| self.c.number())
+                    .and_then(|end| self.c.expect("]").map(|()| end))
+            });
+            let cycle = Cycle { start, end: end.transpose()? };
+            return Ok(self.at(block, loc).value(cycle));
+        }
+        use Predicate::*;
+        let left = self.atom(block)?;
+        let comparisons = [("==", Eq), ("!=", Ne), ("<=", Ule), (">=", Uge), ("<", Ult), (">", Ugt)];
+        let Some((_, predicate)) = comparisons.into_iter().find(|(token, _)| self.c.eat(token)) else {
+            return Ok(left);
+        };
+        let (right_loc, right) = (self.c.loc(), self.atom(block)?);
+        self.require(right, self.body.ty(left), right_loc)?;
+        Ok(self.at(block, loc).compare(predicate, left, right))
+    }
+
+    fn constant(&mut self, bits: Bits, loc: Loc) -> Value {
+        *self
+            .constants
+            .entry(bits)
+            .or_insert_with_key(|bits| Builder::before(self.body, self.wires).locate(loc).constant(bits))
+    }
+
+    /// A literal, a port, or a hole, whose op goes in `block`.
+    pub(super) fn atom(&mut self, block: Block) -> Result<Value> {
+        let loc = self.c.loc();
+        if self.c.sees_digit() {
+            return self.c.literal().map(|bits| self.constant(bits, loc));
+        }
+        let first = self.c.name().map_err(|_| self.c.expected("a port or a literal"))?;
+        if self.c.eat("[") {
+            let kind = HoleKind::ALL
+                .iter()
+                .copied()
+                .find(|kind| self.c.eat(kind.keyword()))
+                .ok_or_else(|| self.c.expected("`go` or `done`"))?;
+            self.c.expect("]")?;
+            return Ok(self.at(block, loc).value(Hole { group: SymbolRef(first), kind }));
+        }
+        let (cell, name) = if self.c.eat(".") { (Some(first), self.c.name()?) } else { (None, first) };
+        self.ports.get(&(cell, name)).copied().map_or_else(|| self.missing_port(cell, name, loc), Ok)
+    }
+
+    /// A port that a `seq_mem_dN` once had, or else an error.
+    fn missing_port(&mut self, owner: Option<Ident>, name: Ident, loc: Loc) -> Result<Value> {
+        let cell = owner.map(|cell| self.netlist.require_cell(cell, loc)).transpose()?;
+        let is_older = ["read_en", "read_done", "write_done"].contains(&name.as_str());
+        if let Some(memory) = cell.filter(|cell| {
+            is_older && cell.primitive().is_some_and(|primitive| primitive.file() == "memories/seq")
+        }) {
+            let (known, ports) = (memory.op, calyx::split_enables(self.body, self.scope, memory)?);
+            self.ports.extend(ports.map(|(name, value)| ((owner, name), value)));
+            let added = std::iter::successors(self.body.op(self.wires).previous(), |op| op.previous())
+                .take_while(|op| op.id() != known);
+            for op in added.filter(|&op| calyx::is_cell(op)).take(4) {
+                self.netlist.insert(calyx::Cell::of(op, self.scope)?);
+            }
+            return Ok(self.ports[&(owner, name)]);
+        }
+        let known = cell
+            .map_or(self.netlist.own_ports(), |cell| &cell.ports)
+            .iter()
+            .map(|(port, _)| port.name.as_str());
+        let owner = owner.or(self.scope.owner().symbol()).unwrap_or_default();
+        Err(loc.error(format!("`{owner}` has no port `{name}`")).suggest(&name, known))
+    }
+}
+
+/// The value of a `std_const` that is too large for a parameter.
+fn wide_constant(kind: Ident, arguments: &[&str]) -> Option<Bits> {
+    let ("std_const", [width, digits]) = (kind.as_str(), arguments) else { return None };
+    let (width, value) =
+        (width.parse().ok().filter(|&width| width <= limits::WIDTH)?, Bits::parse(digits, 10)?);
+    (65..=width).contains(&value.significant_bits()).then(|| value.resize(width))
+}

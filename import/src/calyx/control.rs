@@ -1,0 +1,144 @@
+//! The control of one component.
+
+use super::body::BodyReader;
+use super::cursor::annotate;
+use gatewright_dialects::calyx::{
+    self, Binding, Call, Control, Empty, Enable, If, Latencies, Par, Repeat, Seq,
+};
+use gatewright_dialects::calyx::{StaticIf, StaticPar, StaticRepeat, StaticSeq, While};
+use gatewright_ir::{Block, Ident, Loc, Op, Result, SymbolRef, Type, Value, ensure};
+
+/// The statements that say how long they take.
+type Claims = Vec<(Op, u64)>;
+
+impl BodyReader<'_> {
+    pub(super) fn control(&mut self) -> Result<()> {
+        let Some(block) = calyx::section::<Control>(self.body) else {
+            ensure!(
+                self.c.eat("{") && self.c.eat("}"),
+                self.c.loc(),
+                "a combinational component cannot have control"
+            );
+            return Ok(());
+        };
+        let mut claims = Claims::new();
+        self.statements(block, &mut claims)?;
+        if claims.is_empty() {
+            return Ok(());
+        }
+        let latencies = Latencies::of(self.body, &self.netlist)?;
+        claims.into_iter().try_for_each(|(op, claimed)| {
+            let found = latencies.get(op).unwrap_or(claimed);
+            ensure!(
+                found == claimed,
+                self.body.op(op).loc(),
+                "this says that it takes {claimed} cycles, but it takes {found}"
+            );
+            Ok(())
+        })
+    }
+
+    fn statements(&mut self, block: Block, claims: &mut Claims) -> Result<()> {
+        self.c.expect("{")?;
+        while !self.c.eat("}") {
+            self.nested(|this| this.statement(block, claims))?;
+        }
+        Ok(())
+    }
+
+    fn statement(&mut self, block: Block, claims: &mut Claims) -> Result<()> {
+        let (attributes, loc) = (self.c.at_attributes()?, self.c.loc());
+        let is_static = self.c.eat_keyword("static");
+        let claim = if is_static { self.c.latency()? } else { None };
+        let op = self.head(block, is_static, loc)?;
+        claims.extend(claim.map(|cycles| (op, cycles)));
+        annotate(self.body, op, attributes)?;
+        if let Some(inner) = self.body.op(op).inner(0) {
+            self.statements(inner, claims)?;
+        }
+        if self.body.op(op).regions().len() == 2 && self.c.eat_keyword("else") {
+            let mut ahead = self.c;
+            if ahead.eat("{") && ahead.eat("}") {
+                self.c = ahead;
+                return Ok(());
+            }
+            let other = self.at(block, loc).inside(op, 1).block();
+            return if self.c.sees("{") {
+                self.statements(other, claims)
+            } else {
+                self.nested(|this| this.statement(other, claims))
+            };
+        }
+        Ok(())
+    }
+
+    /// Reads a statement up to its first block, if it has one.
+    fn head(&mut self, block: Block, is_static: bool, loc: Loc) -> Result<Op> {
+        let keywords = ["seq", "par", "if", "while", "repeat", "invoke"];
+        let keyword = keywords.into_iter().find(|keyword| self.c.eat_keyword(keyword));
+        Ok(match (keyword, is_static) {
+            (Some("seq"), false) => self.at(block, loc).build(Seq {}),
+            (Some("seq"), true) => self.at(block, loc).build(StaticSeq {}),
+            (Some("par"), false) => self.at(block, loc).build(Par {}),
+            (Some("par"), true) => self.at(block, loc).build(StaticPar {}),
+            (Some("if"), true) => {
+                self.condition().map(|cond| self.at(block, loc).build(StaticIf { cond }))?
+            }
+            (Some(keyword @ ("if" | "while")), false) => {
+                let (cond, with) = (self.condition()?, self.with()?.map(SymbolRef));
+                let mut b = self.at(block, loc);
+                if keyword == "if" { b.build(If { cond, with }) } else { b.build(While { cond, with }) }
+            }
+            (Some("repeat"), false) => {
+                self.c.number().map(|count| self.at(block, loc).build(Repeat { count }))?
+            }
+            (Some("repeat"), true) => {
+                self.c.number().map(|count| self.at(block, loc).build(StaticRepeat { count }))?
+            }
+            (Some("invoke"), _) => self.invoke(block, is_static, loc)?,
+            (_, true) => {
+                return Err(loc.error("expected `seq`, `par`, `if`, `repeat` or `invoke` after `static`"));
+            }
+            _ if self.c.eat(";") => self.at(block, loc).build(Empty {}),
+            _ => {
+                let group = SymbolRef(self.c.name().map_err(|_| self.c.expected("a statement"))?);
+                self.c.expect(";")?;
+                self.at(block, loc).build(Enable { group })
+            }
+        })
+    }
+
+    fn condition(&mut self) -> Result<Value> {
+        let (loc, cond) = (self.c.loc(), self.atom(self.body.entry())?);
+        self.require(cond, Type::BIT, loc).map(|()| cond)
+    }
+
+    fn with(&mut self) -> Result<Option<Ident>> {
+        self.c.eat("with").then(|| self.c.name()).transpose()
+    }
+
+    fn invoke(&mut self, block: Block, is_static: bool, loc: Loc) -> Result<Op> {
+        let mut call = Call { callee: self.c.name()?, is_static, ..Call::default() };
+        if self.c.sees("[") {
+            call.references =
+                self.c.list("[", "]", |c| Ok((c.name()?, c.expect("=").and_then(|()| c.name())?)))?;
+        }
+        let mut places = Vec::new();
+        for bindings in [&mut call.inputs, &mut call.outputs] {
+            self.c.expect("(")?;
+            while !self.c.eat(")") {
+                places.push(self.c.loc());
+                let port = self.c.name()?;
+                self.c.expect("=")?;
+                bindings.push(Binding { port, value: self.atom(self.body.entry())? });
+                if !self.c.eat(",") && !self.c.sees(")") {
+                    return Err(self.c.expected("`,` or `)`"));
+                }
+            }
+        }
+        call.with = self.with()?;
+        self.c.expect(";")?;
+        let op = call.build(&mut self.at(block, loc));
+        call.check(self.body.op(op), &self.netlist, &places).map(|()| op)
+    }
+}

@@ -1,0 +1,3 @@
+//! Readers of formats other than MLIR text.
+
+pub mod calyx;

@@ -1,9 +1,10 @@
 //! The command line. A tool with dialects or passes of its own can offer it too.
 
+mod calyx;
+mod calyx_run;
 mod cone;
 mod equiv;
 mod graph;
-mod calyx;
 mod input;
 mod opt;
 mod session;

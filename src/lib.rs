@@ -1,5 +1,6 @@
 //! Gatewright as a library: the IR, the dialects, and the pipelines that the commands run.
 
+pub mod calyx;
 pub mod cli;
 pub mod pipelines;
 

@@ -51,6 +51,11 @@ impl<'a> Builder<'a> {
         self.body.neighbours(self.point).0
     }
 
+    /// The location that the next op gets.
+    pub fn location(&self) -> Loc {
+        self.loc
+    }
+
     /// Sets the location of the ops built from now on.
     pub fn locate(&mut self, loc: Loc) -> &mut Self {
         self.loc = loc;

@@ -17,7 +17,7 @@ pub(super) struct Calyx {
 
 impl Calyx {
     pub(super) fn run(self, session: &Session) -> Result<Status> {
-        let text = gatewright_emit::calyx::write(&*self.input.load(session)?)?;
+        let text = gatewright_emit::calyx::write(&*self.input.read(session)?)?;
         session.write(self.output.as_deref(), &[text]).map(|()| Status::Done)
     }
 }

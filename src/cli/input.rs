@@ -1,6 +1,7 @@
 //! Reading a design from a file of any format.
 
 use super::session::Session;
+use gatewright_dialects::calyx::{self, passes::Lowering};
 use gatewright_ir::{Design, Diagnostic, Result, limits};
 use std::fs::File;
 use std::io::{self, Read};
@@ -19,11 +20,24 @@ pub(super) struct Input {
 
 impl Input {
     pub(super) fn new(path: &Path) -> Self {
-        Self { path: path.to_owned() }
+        Self { path: path.to_owned(), libraries: Vec::new() }
     }
 
-    /// The design is never dropped: the process ends sooner without freeing it.
+    /// The design as hardware: any Calyx in it is lowered.
     pub(super) fn load(&self, session: &Session) -> Result<ManuallyDrop<Design>> {
+        self.load_lowered(session, Lowering::default())
+    }
+
+    pub(super) fn load_lowered(&self, session: &Session, lowering: Lowering) -> Result<ManuallyDrop<Design>> {
+        let mut design = self.read(session)?;
+        if design.ops().any(calyx::is_component) {
+            session.run_passes(&mut crate::calyx::lowering(&design, lowering)?, &mut design)?;
+        }
+        Ok(design)
+    }
+
+    /// The design as it is written. It is never dropped: the process ends sooner without freeing it.
+    pub(super) fn read(&self, session: &Session) -> Result<ManuallyDrop<Design>> {
         let (name, text) = read_text(&self.path)?;
         if is_calyx(&self.path, &text) {
             return gatewright_import::calyx::read(session.registry.clone(), &name, text, &self.libraries)

@@ -119,7 +119,7 @@ impl Opt {
             return pool.install(|| Self { mlir_disable_threading: false, ..self }.run(session));
         }
         let given = Pipeline::parse(&session.registry, self.pass_pipeline.as_deref().unwrap_or(""))?;
-        let mut design = self.input.load(session)?;
+        let mut design = self.input.read(session)?;
         let mut manager = PassManager::from(if self.run_reproducer {
             Reproducer::take_pipeline(&mut design)?
         } else {

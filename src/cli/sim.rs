@@ -1,5 +1,6 @@
 //! `gatewright sim`
 
+use super::calyx_run::CalyxRun;
 use super::input::{Input, read_text};
 use super::session::{Session, Status};
 use gatewright_ir::{Bits, Diagnostic, Result, write_file_with};
@@ -71,6 +72,8 @@ pub(super) struct Sim {
     /// Leave out assertions, `$error` and `$fatal`
     #[arg(long)]
     no_assert: bool,
+    #[command(flatten)]
+    calyx: CalyxRun,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -146,6 +149,11 @@ impl Sim {
     }
 
     pub(super) fn run(&self, session: &Session) -> Result<Status> {
+        if self.calyx.data.is_some() {
+            let cycles = self.wave_cycles.clone().unwrap_or(0..u64::MAX);
+            let wave = self.wave.as_deref().map(|path| (path, self.wave_scope.as_deref(), cycles));
+            return self.calyx.run(session, &self.input, self.options(), self.cycles, wave);
+        }
         let design = self.input.load(session)?;
         let mut simulator = Simulator::new(&design, &self.options())?;
         simulator.netlist().warnings.iter().for_each(|warning| session.report(warning));

@@ -5,6 +5,7 @@ use super::input::Input;
 use super::session::{Session, Status};
 use crate::pipelines::{self, Level};
 use clap::ValueEnum;
+use gatewright_dialects::calyx::passes::{Lowering, Target};
 use gatewright_emit::verilog::{self, File, Locations, Options};
 use gatewright_ir::pass::PassManager;
 use gatewright_ir::{Diagnostic, Result};
@@ -32,6 +33,9 @@ pub(super) struct Verilog {
     /// What state starts with where the design does not say
     #[arg(long, value_name = "VALUE", default_value = "none")]
     init: Init,
+    /// Make the `@external` memories of a Calyx program ports, instead of loading them from files
+    #[arg(long)]
+    synthesis: bool,
     /// Comment each statement with its source location
     #[arg(long)]
     locations: bool,
@@ -50,7 +54,8 @@ enum Init {
 
 impl Verilog {
     pub(super) fn run(self, session: &Session) -> Result<Status> {
-        let mut design = self.input.load(session)?;
+        let target = if self.synthesis { Target::Synthesis } else { Target::Testbench };
+        let mut design = self.input.load_lowered(session, Lowering { target, plain: self.level == 0 })?;
         let level = if self.level == 0 { Level::Plain } else { Level::Optimised };
         let mut manager =
             PassManager::from(pipelines::to_verilog(&session.registry, self.top.as_deref(), level)?);

@@ -115,7 +115,12 @@ fn port_types(component: OpRef) -> &'static [Type] {
     }
 }
 
-pub(super) fn port_attributes(ports: &[Port]) -> [(Ident, Attr); 4] {
+/// Changes the signature of a component. Its body and its instances are the caller's to change.
+pub(super) fn set_ports(top: &mut Body, component: Op, ports: &[Port]) {
+    port_attributes(ports).into_iter().for_each(|(name, value)| top.set_attr(component, name, value));
+}
+
+fn port_attributes(ports: &[Port]) -> [(Ident, Attr); 4] {
     let types = ports.iter().map(|port| port.ty).collect_vec();
     let mut outputs = Bits::zero(ports.len() as u32);
     ports

@@ -5,7 +5,7 @@ use super::{
     Assign, Cell, CombComponent, CombGroup, Control, Enable, Group, GroupDone, GroupGo, If, Memory, Netlist,
     Par,
 };
-use super::{Prototype, Role, StaticIf, While, is_group, named_group};
+use super::{Prototype, Role, StaticIf, While, is_group, is_logic, named_group};
 use crate::hw::{self, index_width};
 use gatewright_ir::{Attr, Ident, OpRef, Result, Unit, Value, ensure, ident};
 use itertools::Itertools;
@@ -81,7 +81,12 @@ fn companions(op: OpRef, cell: &Cell, port: &str) -> impl Iterator<Item = Value>
 fn other(op: OpRef, netlist: &Netlist) -> Result<()> {
     let body = op.body();
     if op.is::<Assign>() || op.is::<GroupDone>() || op.is::<GroupGo>() {
-        netlist.check_source(body, op.operands()[usize::from(op.is::<Assign>())], op.loc())?;
+        let src = body.definer(op.operands()[usize::from(op.is::<Assign>())]);
+        ensure!(
+            !src.is_some_and(is_logic),
+            op,
+            "expects a port or a constant as its source; logic belongs in a guard"
+        );
     }
     let is_fixed = || op.operands().iter().all(|&value| body.get::<hw::Constant>(value).is_some());
     ensure!(!op.is::<GroupDone>() || !is_fixed(), op, "is constant; use a combinational group");
@@ -100,15 +105,9 @@ fn other(op: OpRef, netlist: &Netlist) -> Result<()> {
     }
     if (op.is::<If>() || op.is::<While>())
         && let Some(group) = netlist.group(body, op)
-        && let Some(cell) = netlist.owner(op.operands()[0])
     {
-        let drives = |assign: Assign| netlist.owner(assign.dest).is_some_and(|driven| driven.op == cell.op);
         let (condition, name) = (netlist.describe(op.operands()[0]), group.symbol().unwrap_or_default());
-        ensure!(
-            group.inner_ops(0).filter_map(OpRef::get).any(drives),
-            op,
-            "tests {condition}, but `{name}` drives no port of its cell"
-        );
+        ensure!(group.inner_ops(0).next().is_some(), op, "tests {condition}, but `{name}` drives nothing");
     }
     Ok(())
 }

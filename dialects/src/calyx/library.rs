@@ -6,7 +6,7 @@ mod storage;
 
 pub(super) use circuit::Circuit;
 
-use super::Role;
+use super::{Port, Role};
 use crate::comb::{self, Logic, Predicate};
 use gatewright_ir::{Bits, Builder, Diagnostic, Ident, Result, Type, Value};
 use indexmap::IndexMap;
@@ -38,7 +38,7 @@ pub(super) struct PortRule {
     pub(super) is_output: bool,
     pub(super) role: Role,
     /// An output that no input reaches within a cycle.
-    pub(super) is_registered: bool,
+    is_registered: bool,
     width: Width,
 }
 
@@ -91,6 +91,17 @@ impl Primitive {
     /// For a memory, the size of each dimension among these arguments.
     pub fn dimensions<'a>(&self, arguments: &'a [u64]) -> Option<&'a [u64]> {
         self.file.starts_with("memories").then(|| &arguments[1..=arguments.len() / 2])
+    }
+
+    /// Whether no input reaches an output within a cycle.
+    pub(super) fn is_registered(&self, output: Ident) -> bool {
+        self.ports.iter().any(|port| port.name == output && port.is_registered)
+    }
+
+    /// Whether an input matters only while `go` is high.
+    pub(super) fn samples(&self, input: Port) -> bool {
+        let is_read_address = self.file == "memories/comb" && input.name.starts_with("addr");
+        input.role == Role::Data && !is_read_address && self.ports.iter().any(|port| port.role == Role::Go)
     }
 
     /// The type of each port. Fails, at no place, unless the arguments suit the primitive.

@@ -143,7 +143,7 @@ fn split_memories(body: &mut Body, scope: Scope) -> Result<()> {
 /// `write_en`, `read_done` and `write_done`. Whatever drove its `write_en` drives the new one.
 pub fn split_enables(body: &mut Body, scope: Scope, memory: &Cell) -> Result<[(Ident, Value); 4]> {
     let port = |cell: &Cell, name| cell.port(name).expect("the primitive has this port").1;
-    let mut editor = Editor::new(body, scope, memory.op);
+    let mut editor = Editor::new(body, scope);
     let mut side = |stem: &str| -> Result<(Value, Value, Value)> {
         let wire = editor.cell(&format!("{}_{stem}_en", memory.name), "std_wire", &[1])?;
         let pulse = editor.cell(&format!("{}_{stem}", memory.name), "std_reg", &[1])?;

@@ -136,9 +136,8 @@ fn connections(op: OpRef, netlist: &Netlist) -> Result<()> {
             .ok_or_else(|| op.error("expects an operand for each port, and a cell for each `ref`"))?
             .check(op, netlist, &[]);
     }
-    let (driven, read) = op.operands().split_at(op.is::<Assign>().into());
-    driven.iter().try_for_each(|&dest| netlist.check_sink(body, dest, loc))?;
-    read.iter().try_for_each(|&value| netlist.check_readable(value, loc))
+    let Some(Assign { dest, src, .. }) = op.get() else { return Ok(()) };
+    netlist.check_sink(body, dest, loc).and_then(|()| netlist.check_readable(src, loc))
 }
 
 /// Finds the conflicts that need no simulation: a port that is always driven, and driven again.

@@ -3,7 +3,7 @@
 use super::component::Writer;
 use super::syntax::Name;
 use gatewright_dialects::calyx::{self, Cycle, GroupGo, Hole, Undef};
-use gatewright_dialects::comb::{And, Icmp, Or, Predicate, Xor};
+use gatewright_dialects::comb::{And, Concat, Icmp, Or, Predicate, Xor};
 use gatewright_dialects::hw;
 use gatewright_ir::{Bits, OpRef, Result, Type, Value, ensure, limits};
 
@@ -101,6 +101,16 @@ impl Writer<'_> {
         joined
     }
 
+    /// A comparison pads its narrower side by itself.
+    fn unpadded(&self, value: Value) -> Value {
+        let is_zero =
+            |value| self.body.get::<hw::Constant>(value).is_some_and(|constant| constant.value.is_zero());
+        match self.body.get::<Concat>(value).as_ref().map(|concat| &concat.inputs[..]) {
+            Some(&[padding, rest]) if is_zero(padding) => rest,
+            _ => value,
+        }
+    }
+
     fn joined(
         &mut self,
         guard: &mut Guard,
@@ -164,7 +174,7 @@ impl Writer<'_> {
                     .into_iter()
                     .find(|&(known, _)| known == predicate)
                     .ok_or_else(|| op.error("must be unsigned in a guard"))?;
-                format!("{} {symbol} {}", self.atom(lhs)?, self.atom(rhs)?)
+                format!("{} {symbol} {}", self.atom(self.unpadded(lhs))?, self.atom(self.unpadded(rhs))?)
             }
             _ => return Err(op.error("has no form in a guard of Calyx text")),
         };

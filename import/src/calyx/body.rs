@@ -184,7 +184,7 @@ impl BodyReader<'_> {
         self.c.expect("=")?;
         let (mut src_loc, mut src, mut guard) = (self.c.loc(), self.guard(block)?, None);
         if self.c.eat("?") {
-            self.require(src, Type::BIT, src_loc)?;
+            src = self.bit(src, src_loc)?;
             guard = Some(src).filter(|&guard| {
                 self.body.get::<hw::Constant>(guard).is_none_or(|constant| constant.value.is_zero())
             });
@@ -211,6 +211,16 @@ impl BodyReader<'_> {
         Ok(())
     }
 
+    /// A term of a guard. Front ends write 0 and 1 at any width.
+    fn bit(&mut self, value: Value, loc: Loc) -> Result<Value> {
+        match self.body.get::<hw::Constant>(value) {
+            Some(constant) if constant.value.significant_bits() <= 1 => {
+                Ok(self.constant(constant.value.resize(1), loc))
+            }
+            _ => self.require(value, Type::BIT, loc).map(|()| value),
+        }
+    }
+
     fn guard(&mut self, block: Block) -> Result<Value> {
         let conjunction =
             |this: &mut Self| this.chain(block, "&", |this| this.term(block), |b, terms| b.and(terms));
@@ -228,12 +238,10 @@ impl BodyReader<'_> {
         if !self.c.sees(operator) {
             return Ok(first);
         }
-        let mut terms = vec![first];
-        self.require(first, Type::BIT, loc)?;
+        let mut terms = vec![self.bit(first, loc)?];
         while self.c.eat(operator) {
             let (loc, next) = (self.c.loc(), term(self)?);
-            self.require(next, Type::BIT, loc)?;
-            terms.push(next);
+            terms.push(self.bit(next, loc)?);
         }
         Ok(join(&mut self.at(block, loc), &terms))
     }
@@ -242,7 +250,7 @@ impl BodyReader<'_> {
         let loc = self.c.loc();
         if self.c.eat("!") {
             let (inner_loc, inner) = (self.c.loc(), self.nested(|this| this.term(block))?);
-            self.require(inner, Type::BIT, inner_loc)?;
+            let inner = self.bit(inner, inner_loc)?;
             let one = self.constant(Bits::ones(1), loc);
             return Ok(self.at(block, loc).xor(&[inner, one]));
         }
@@ -267,9 +275,11 @@ impl BodyReader<'_> {
         let Some((_, predicate)) = comparisons.into_iter().find(|(token, _)| self.c.eat(token)) else {
             return Ok(left);
         };
-        let (right_loc, right) = (self.c.loc(), self.atom(block)?);
-        self.require(right, self.body.ty(left), right_loc)?;
-        Ok(self.at(block, loc).compare(predicate, left, right))
+        let right = self.atom(block)?;
+        let mut b = self.at(block, loc);
+        let width = b.width(left).max(b.width(right));
+        let [left, right] = [left, right].map(|side| b.resize(side, width));
+        Ok(b.compare(predicate, left, right))
     }
 
     fn constant(&mut self, bits: Bits, loc: Loc) -> Value {

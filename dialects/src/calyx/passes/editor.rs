@@ -16,9 +16,8 @@ pub(in crate::calyx) struct Editor<'a> {
 }
 
 impl<'a> Editor<'a> {
-    /// What is built comes from where `origin` does.
-    pub(in crate::calyx) fn new(body: &'a mut Body, scope: Scope<'a>, origin: Op) -> Self {
-        let (wires, loc) = (section::<Wires>(body).expect("a component has wires"), body.op(origin).loc());
+    pub(in crate::calyx) fn new(body: &'a mut Body, scope: Scope<'a>) -> Self {
+        let (wires, loc) = (section::<Wires>(body).expect("a component has wires"), scope.owner().loc());
         let mut builder = Builder::new(body, Point::End(wires));
         builder.locate(loc);
         Self { builder, scope, wires, suffixes: FxHashMap::default() }
@@ -44,7 +43,14 @@ impl<'a> Editor<'a> {
     /// Adds a cell of any kind.
     pub(in crate::calyx) fn instance(&mut self, stem: &str, prototype: Prototype) -> Result<Cell> {
         let (name, wires) = (self.fresh(stem), self.parent(self.wires).expect("wires are an op's").id());
-        add_cell(&mut Builder::before(&mut self.builder, wires), self.scope, name, prototype)
+        let loc = self.location();
+        add_cell(Builder::before(&mut self.builder, wires).locate(loc), self.scope, name, prototype)
+    }
+
+    /// Moves to the end of a group.
+    pub(in crate::calyx) fn enter(&mut self, group: Op) {
+        let block = self.op(group).inner(0).expect("a group has a block");
+        self.move_to(Point::End(block));
     }
 
     /// Adds an assignment at the insertion point.

@@ -1,0 +1,89 @@
+//! Marks the outputs of each component that follow from its state alone, and the inputs that no
+//! instance drives from anything that the component's control could reach within the cycle.
+//!
+//! Control may test such a port, and start a group on the outcome, in one cycle, without making a
+//! combinational loop through the hierarchy.
+
+use super::flow::{Arrival, EARLY, Flow, STORED, drivers};
+use super::well_formed::bottom_up;
+use crate::calyx::component::set_ports;
+use crate::calyx::{GroupDone, Netlist, Port, Prototype, Role, entry_point, ports};
+use gatewright_ir::pass::Pass;
+use gatewright_ir::{Attr, Design, Ident, Op, OpRef, Result};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// `calyx-mark-arrival`
+pub fn mark_arrival() -> Pass {
+    Pass::on_design(
+        "calyx-mark-arrival",
+        "Mark the ports that control can test without delay",
+        |design, _| {
+            let order = bottom_up(design)?;
+            order.iter().try_for_each(|&component| mark_outputs(design, component))?;
+            // Of each component that has an instance, the inputs that one of them drives late.
+            let mut late = FxHashMap::<Ident, FxHashSet<Ident>>::default();
+            let entry = entry_point(design).map(OpRef::id);
+            for &component in order.iter().rev() {
+                let name = design.top().op(component).symbol().unwrap_or_default();
+                if let Some(late) = late.get(&name).filter(|_| Some(component) != entry) {
+                    mark(design, component, EARLY, |_, port| {
+                        !port.is_output && port.role == Role::Data && !late.contains(&port.name)
+                    });
+                }
+                find_late_inputs(design, component, &mut late)?;
+            }
+            Ok(())
+        },
+    )
+}
+
+fn mark(design: &mut Design, component: Op, attribute: &str, test: impl Fn(usize, &Port) -> bool) {
+    let (mut ports, name) = (ports(design.top().op(component)), Ident::from(format!("calyx.{attribute}")));
+    for (index, port) in ports.iter_mut().enumerate() {
+        let others = port
+            .attrs
+            .and_then(Attr::as_dict)
+            .unwrap_or_default()
+            .iter()
+            .copied()
+            .filter(|entry| entry.0 != name);
+        port.attrs = Some(Attr::dict(others.chain(test(index, port).then(|| (name, Attr::unit())))));
+    }
+    set_ports(design.top_mut(), component, &ports);
+}
+
+/// A `done` that nothing drives yet counts as stored, and control lowering makes it so.
+fn mark_outputs(design: &mut Design, component: Op) -> Result<()> {
+    let (body, scope) = design.body_mut(component);
+    let (netlist, mut flow) = (Netlist::of(body, scope)?, Flow::default());
+    let stored = netlist
+        .own_ports()
+        .iter()
+        .map(|&(port, value)| port.is_output && flow.facts(body, &netlist, value).arrival == Arrival::Stored);
+    let stored = stored.collect_vec();
+    mark(design, component, STORED, |index, _| stored[index]);
+    Ok(())
+}
+
+fn find_late_inputs(
+    design: &mut Design,
+    component: Op,
+    late: &mut FxHashMap<Ident, FxHashSet<Ident>>,
+) -> Result<()> {
+    let (body, scope) = design.body_mut(component);
+    let (netlist, mut flow) = (Netlist::of(body, scope)?, Flow::default());
+    // A group is active until it is done, so its assignments are as late as its `done` is.
+    let endings: FxHashMap<_, _> =
+        body.walk().filter(|op| op.is::<GroupDone>()).map(|op| (op.block(), op.operands())).collect();
+    for cell in netlist.cells() {
+        let Prototype::Component(callee) = cell.prototype else { continue };
+        let mut is_late = |op: OpRef| {
+            let read = [&op.operands()[1..], endings.get(&op.block()).copied().unwrap_or_default()].concat();
+            flow.latest(body, &netlist, &read) == Arrival::Late
+        };
+        let inputs = cell.ports.iter().filter(|&&(_, value)| drivers(body, value).any(&mut is_late));
+        late.entry(callee).or_default().extend(inputs.map(|(port, _)| port.name));
+    }
+    Ok(())
+}

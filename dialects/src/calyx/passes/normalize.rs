@@ -1,0 +1,92 @@
+//! Brings the habits of front ends to one form: drops guards that always hold, and dissolves a
+//! `seq` into the sequence around it.
+//!
+//! CIRCT's front end precedes a call with a group that holds the callee in reset and waits for it
+//! to be done, which it never could be. That becomes one cycle of reset.
+
+use crate::calyx::control::inner_first;
+use crate::calyx::{
+    Assign, Control, Group, GroupDone, Hole, If, Netlist, Prototype, Repeat, Role, Seq, StaticGroup, While,
+};
+use crate::hw;
+use gatewright_ir::pass::Pass;
+use gatewright_ir::{Attr, Body, Ident, Op, OpKind, OpRef, Point, Result, Value, ident};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+/// `calyx-normalize`
+pub fn normalize() -> Pass {
+    Pass::on_body("calyx-normalize", "Drop guards that always hold, and flatten sequences", |body, cx| {
+        let guarded = body.all::<Assign>().into_iter().map(|(op, assign)| (op, assign.guard));
+        for (op, guard) in
+            guarded.chain(body.all::<GroupDone>().into_iter().map(|(op, done)| (op, done.guard)))
+        {
+            if guard.is_some_and(|guard| is_one(body, guard)) {
+                let operands = body.op(op).operands().to_vec();
+                body.set_operands(op, &operands[..operands.len() - 1]);
+            }
+        }
+        flatten(body)?;
+        pulse_resets(body, &Netlist::of(body, cx.scope())?)
+    })
+    .only_on("calyx.component")
+}
+
+pub(super) fn is_one(body: &Body, value: Value) -> bool {
+    body.get::<hw::Constant>(value).is_some_and(|constant| constant.value.is_ones())
+}
+
+/// Whether the statements in an op's blocks run one after another, at no promised time.
+pub(super) fn is_sequence(op: OpRef) -> bool {
+    op.is::<Seq>() || op.is::<Control>() || op.is::<If>() || op.is::<While>() || op.is::<Repeat>()
+}
+
+/// Outermost first, so that no statement moves twice.
+fn flatten(body: &mut Body) -> Result<()> {
+    for seq in inner_first(body).into_iter().rev().filter(|op| op.is::<Seq>()).map(OpRef::id).collect_vec() {
+        if body.op(seq).parent().is_some_and(is_sequence) {
+            let statements = body.op(seq).inner_ops(0).map(OpRef::id).collect_vec();
+            statements.into_iter().for_each(|op| body.move_op(op, Point::Before(seq)));
+            body.erase(seq)?;
+        }
+    }
+    Ok(())
+}
+
+/// The groups whose holes are read or written, so that they do not answer to control alone.
+pub(super) fn structural_groups(body: &Body) -> FxHashSet<Ident> {
+    let driven =
+        body.walk().filter(|op| op.is::<crate::calyx::GroupGo>()).filter_map(|op| op.parent()?.symbol());
+    body.all::<Hole>().into_iter().map(|(_, hole)| hole.group.0).chain(driven).collect()
+}
+
+/// Makes a group static. The assignment to its `done` must be erased.
+pub(super) fn make_static(body: &mut Body, group: Op, latency: u64) {
+    body.set_def(group, StaticGroup::def());
+    body.set_attr(group, ident!("latency"), Attr::int(64, latency));
+}
+
+fn pulse_resets(body: &mut Body, netlist: &Netlist) -> Result<()> {
+    let structural = structural_groups(body);
+    for (done, GroupDone { src, .. }) in body.all() {
+        let callee = netlist.owner(src).filter(|cell| {
+            matches!(cell.prototype, Prototype::Component(_)) && cell.role(Role::Done) == Some(src)
+        });
+        let group = body
+            .op(done)
+            .parent()
+            .filter(|group| group.get::<Group>().is_some_and(|group| !structural.contains(&group.name.0)));
+        let Some((callee, group)) = callee.zip(group) else { continue };
+        let raises = |role| {
+            let is_raised = |assign: Assign| {
+                Some(assign.dest) == callee.role(role) && assign.guard.is_none() && is_one(body, assign.src)
+            };
+            group.inner_ops(0).find(|op| op.get().is_some_and(is_raised)).map(OpRef::id)
+        };
+        if let (Some(_), Some(go), group) = (raises(Role::Reset), raises(Role::Go), group.id()) {
+            body.erase_all(&[done, go])?;
+            make_static(body, group, 1);
+        }
+    }
+    Ok(())
+}

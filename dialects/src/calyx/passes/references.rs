@@ -1,0 +1,147 @@
+//! Turns cells into ports of their component: `ref` cells, and for synthesis `@external` ones.
+//!
+//! ```text
+//! component f() -> () { cells { ref r = std_reg(8); } … }   =>   component f(r_done: 1) -> (r_in: 8, r_write_en: 1)
+//! invoke f[r = x]()();                                           invoke f(r_done = x.done)(r_in = x.in, r_write_en = x.write_en);
+//! ```
+//!
+//! A port of a `ref` cell that the component does not use is left out. The invokes become groups.
+
+use super::flow::PULSE;
+use super::well_formed::bottom_up;
+use super::{Editor, invokes};
+use crate::calyx::component::set_ports;
+use crate::calyx::{
+    Assign, Binding, Cell, Instance, Netlist, Port, Prototype, Role, add_cell, entry_point, is_marked, names,
+    ports,
+};
+use gatewright_ir::pass::Pass;
+use gatewright_ir::{Attr, Body, Builder, Design, Ident, Op, OpRef, Result, Scope};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// By the name of a cell, each of its ports that its component now has, with the name there.
+type Exposed = FxHashMap<Ident, Vec<(Port, Ident)>>;
+
+/// `calyx-lower-refs`
+pub fn lower_references() -> Pass {
+    Pass::on_design(
+        "calyx-lower-refs",
+        "Turn `ref` cells into ports, and the invokes that supply them into groups",
+        |design, _| {
+            let mut exposed = FxHashMap::<Ident, Exposed>::default();
+            for component in bottom_up(design)? {
+                let (body, scope) = design.body_mut(component);
+                let name = scope.owner().symbol().unwrap_or_default();
+                widen_instances(body, scope, &exposed)?;
+                connect(body, scope, &exposed)?;
+                exposed.insert(name, expose(design, component, names::REFERENCE)?);
+            }
+            Ok(())
+        },
+    )
+}
+
+/// `calyx-externalize`
+pub fn externalize() -> Pass {
+    Pass::on_design(
+        "calyx-externalize",
+        "Turn the `@external` cells of the entry point into ports",
+        |design, _| {
+            entry_point(design)
+                .map(OpRef::id)
+                .map_or(Ok(()), |entry| expose(design, entry, "external").map(drop))
+        },
+    )
+}
+
+/// Gives instances a result for each port that their component has gained.
+fn widen_instances(body: &mut Body, scope: Scope, exposed: &FxHashMap<Ident, Exposed>) -> Result<()> {
+    for (old, Instance { name, component }) in body.all() {
+        if exposed.get(&component.0).is_some_and(|cells| !cells.is_empty()) {
+            let new =
+                add_cell(&mut Builder::before(body, old), scope, name.0, Prototype::Component(component.0))?;
+            body.op(old)
+                .extra_attrs()
+                .collect_vec()
+                .into_iter()
+                .for_each(|(name, value)| body.set_attr(new.op, name, value));
+            let results = body.op(new.op).results().take(body.op(old).results().len()).collect_vec();
+            body.replace(old, &results)?;
+        }
+    }
+    Ok(())
+}
+
+fn connect(body: &mut Body, scope: Scope, exposed: &FxHashMap<Ident, Exposed>) -> Result<()> {
+    let (netlist, calls) = (Netlist::of(body, scope)?, invokes::calls(body));
+    let mut editor = Editor::new(body, scope);
+    for (op, mut call) in calls {
+        let loc = editor.op(op).loc();
+        let cells = if let Prototype::Component(callee) = netlist.require_cell(call.callee, loc)?.prototype {
+            exposed.get(&callee)
+        } else {
+            None
+        };
+        for (formal, actual) in std::mem::take(&mut call.references) {
+            let cell = netlist.require_cell(actual, loc)?;
+            for &(inner, port) in cells.and_then(|cells| cells.get(&formal)).into_iter().flatten() {
+                let (_, value) = cell
+                    .port(&inner.name)
+                    .filter(|(found, _)| (found.ty, found.is_output) == (inner.ty, inner.is_output))
+                    .ok_or_else(|| {
+                        loc.error(format!(
+                            "`{actual}` cannot stand for `{formal}`: it lacks the port `{}`",
+                            inner.name
+                        ))
+                    })?;
+                if inner.is_output { &mut call.inputs } else { &mut call.outputs }
+                    .push(Binding { port, value });
+            }
+        }
+        invokes::lower(&mut editor, &netlist, op, &call)?;
+    }
+    Ok(())
+}
+
+/// Replaces each cell that has this attribute by ports.
+fn expose(design: &mut Design, component: Op, attribute: &str) -> Result<Exposed> {
+    let (body, scope) = design.body_mut(component);
+    let (netlist, mut signature) = (Netlist::of(body, scope)?, ports(scope.owner()));
+    let (mut taken, is_reference): (FxHashSet<_>, _) =
+        (signature.iter().map(|port| port.name).collect(), attribute == names::REFERENCE);
+    let cells: Vec<&Cell> = netlist.cells().filter(|cell| is_marked(body.op(cell.op), attribute)).collect();
+    let (mut editor, mut exposed) = (Editor::new(body, scope), Exposed::default());
+    for cell in cells {
+        let (loc, entry, list) =
+            (editor.op(cell.op).loc(), editor.entry(), exposed.entry(cell.name).or_default());
+        for &(port, value) in &cell.ports {
+            let is_implicit = matches!(port.role, Role::Clock | Role::Reset);
+            if is_reference && is_implicit {
+                // The owner of the cell drives these.
+                let assignments =
+                    editor.users(value).filter(|op| op.is::<Assign>()).map(OpRef::id).collect_vec();
+                editor.erase_all(&assignments)?;
+            }
+            if is_reference && !editor.is_used(value) {
+                continue;
+            }
+            let mut name = format!("{}_{}", cell.name, port.name);
+            while !taken.insert(Ident::new(&name)) {
+                name.push('_');
+            }
+            let attrs = (port.role == Role::Done || port.attribute(PULSE).is_some())
+                .then(|| Attr::dict([(format!("calyx.{PULSE}").into(), Attr::unit())]));
+            signature.push(Port::new(Ident::new(&name), port.ty, !port.is_output, attrs));
+            list.push((port, Ident::new(&name)));
+            let argument = editor.add_argument(entry, port.ty, loc);
+            if let Some(source) = netlist.own(port.role).filter(|_| is_implicit && !editor.is_used(value)) {
+                editor.assign(argument, source, None);
+            }
+            editor.replace_uses(value, argument);
+        }
+        editor.erase(cell.op)?;
+    }
+    set_ports(design.top_mut(), component, &signature);
+    Ok(exposed)
+}

@@ -1,0 +1,165 @@
+//! The gates, flip-flops and timers of which state machines are built.
+
+use super::Editor;
+use crate::calyx::Cell;
+use crate::comb::{Logic, Predicate};
+use crate::hw::index_width;
+use gatewright_ir::{Result, Value};
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
+
+/// The longest wait that is a chain of flip-flops, and not a counter.
+const CHAIN: u64 = 4;
+
+/// Builds one-bit logic among the continuous assignments, and folds constants as it goes.
+pub(super) struct Signals<'a> {
+    pub(super) editor: Editor<'a>,
+    pub(super) zero: Value,
+    pub(super) one: Value,
+    /// The signals that depend on an input of the component.
+    pub(super) foreign: FxHashSet<Value>,
+    delays: FxHashMap<Value, Value>,
+    counts: FxHashMap<(Value, u64), Value>,
+}
+
+impl<'a> Signals<'a> {
+    pub(super) fn new(mut editor: Editor<'a>) -> Self {
+        let (zero, one) = (editor.int(1, 0), editor.int(1, 1));
+        let (foreign, delays, counts) = Default::default();
+        Self { editor, zero, one, foreign, delays, counts }
+    }
+
+    pub(super) fn and(&mut self, inputs: &[Value]) -> Value {
+        self.gate(inputs, self.one, self.zero, Editor::and)
+    }
+
+    pub(super) fn or(&mut self, inputs: &[Value]) -> Value {
+        self.gate(inputs, self.zero, self.one, Editor::or)
+    }
+
+    pub(super) fn not(&mut self, input: Value) -> Value {
+        if input == self.one || input == self.zero {
+            return if input == self.one { self.zero } else { self.one };
+        }
+        let output = self.editor.xor(&[input, self.one]);
+        self.inherit(output, &[input])
+    }
+
+    /// `a & !b`
+    pub(super) fn unless(&mut self, a: Value, b: Value) -> Value {
+        let not_b = if a == self.zero { a } else { self.not(b) };
+        self.and(&[a, not_b])
+    }
+
+    fn gate(
+        &mut self,
+        inputs: &[Value],
+        neutral: Value,
+        absorbing: Value,
+        build: fn(&mut Editor<'a>, &[Value]) -> Value,
+    ) -> Value {
+        let inputs = inputs.iter().copied().filter(|&input| input != neutral).unique().collect_vec();
+        if inputs.is_empty() || inputs.contains(&absorbing) {
+            return if inputs.is_empty() { neutral } else { absorbing };
+        }
+        let output = build(&mut self.editor, &inputs);
+        self.inherit(output, &inputs)
+    }
+
+    fn inherit(&mut self, output: Value, inputs: &[Value]) -> Value {
+        if inputs.iter().any(|input| self.foreign.contains(input)) {
+            self.foreign.insert(output);
+        }
+        output
+    }
+
+    /// A flip-flop that resets to zero: its output, and the input that [`Signals::drive`] must drive.
+    pub(super) fn flip_flop(&mut self, stem: &str) -> Result<(Value, Value)> {
+        let register = self.editor.cell(stem, "std_reg", &[1])?;
+        self.editor.assign(port(&register, "write_en"), self.one, None);
+        Ok((port(&register, "out"), port(&register, "in")))
+    }
+
+    /// Has a port be high whenever `signal` is.
+    pub(super) fn drive(&mut self, port: Value, signal: Value) {
+        if signal != self.zero {
+            self.editor.assign(port, self.one, Some(signal));
+        }
+    }
+
+    /// `signal`, one cycle later.
+    pub(super) fn delay(&mut self, signal: Value) -> Result<Value> {
+        if let Some(&known) = self.delays.get(&signal).or((signal == self.zero).then_some(&signal)) {
+            return Ok(known);
+        }
+        let (output, input) = self.flip_flop("state")?;
+        self.drive(input, signal);
+        self.delays.insert(signal, output);
+        Ok(output)
+    }
+
+    /// The number of cycles in which `step` has been high, modulo `period`, given how `step`
+    /// follows from that number.
+    pub(super) fn counter(
+        &mut self,
+        period: u64,
+        step: impl FnOnce(&mut Self, Value) -> Value,
+    ) -> Result<Value> {
+        let width = index_width(period).max(1);
+        let [register, adder] = [("count", "std_reg"), ("count_next", "std_add")]
+            .map(|(stem, kind)| self.editor.cell(stem, kind, &[width.into()]));
+        let (register, adder, increment) = (register?, adder?, self.editor.int(width, 1));
+        let count = port(&register, "out");
+        let (step, wraps) = (step(self, count), self.compare(Predicate::Eq, count, period - 1));
+        let goes_on = (!period.is_power_of_two()).then(|| self.not(wraps));
+        self.editor.assign(port(&adder, "left"), count, None);
+        self.editor.assign(port(&adder, "right"), increment, None);
+        self.editor.assign(port(&register, "in"), port(&adder, "out"), goes_on);
+        self.drive(port(&register, "write_en"), step);
+        Ok(count)
+    }
+
+    pub(super) fn compare(&mut self, predicate: Predicate, count: Value, number: u64) -> Value {
+        self.editor.compare_with(predicate, count, number)
+    }
+
+    /// High in these cycles of a run of `length`, which the pulse `start` begins. Runs do not overlap.
+    pub(super) fn during(&mut self, start: Value, length: u64, cycles: Range<u64>) -> Result<Value> {
+        if length <= CHAIN || cycles.end == 1 {
+            let taps: Vec<Value> = cycles.map(|cycle| self.wait(start, cycle)).try_collect()?;
+            return Ok(self.or(&taps));
+        }
+        let count = match self.counts.get(&(start, length)) {
+            Some(&count) => count,
+            None => self.counter(length, |s, count| {
+                let running = s.compare(Predicate::Ne, count, 0);
+                s.or(&[start, running])
+            })?,
+        };
+        self.counts.insert((start, length), count);
+        let first = cycles.start.max(1);
+        let counted = if first + 1 == cycles.end {
+            self.compare(Predicate::Eq, count, first)
+        } else {
+            let above = self.compare(Predicate::Ugt, count, first - 1);
+            let below =
+                if cycles.end == length { self.one } else { self.compare(Predicate::Ult, count, cycles.end) };
+            self.and(&[above, below])
+        };
+        Ok(self.or(&[counted, if cycles.start == 0 { start } else { self.zero }]))
+    }
+
+    /// The pulse `start`, some cycles later.
+    pub(super) fn wait(&mut self, start: Value, cycles: u64) -> Result<Value> {
+        if cycles <= CHAIN {
+            return (0..cycles).try_fold(start, |pulse, _| self.delay(pulse));
+        }
+        let last = self.during(start, cycles, cycles - 1..cycles)?;
+        self.delay(last)
+    }
+}
+
+fn port(cell: &Cell, name: &str) -> Value {
+    cell.port(name).expect("the primitive has this port").1
+}

@@ -1,0 +1,161 @@
+//! Gives each group its own copy of the combinational cells that it both drives and reads, and
+//! makes the assignments to them continuous.
+//!
+//! ```text
+//! comb group c { lt.left = i.out; lt.right = n; }   =>   lt.left = i.out; lt.right = n;
+//! while lt.out with c { … }                              while lt.out { … }
+//! ```
+//!
+//! This lowers most combinational groups, so that a test needs no cycle of its own. It also spares
+//! a mux on each input, which costs as much as most operators do, and breaks the false loops that
+//! arise when groups chain the same cells in different orders.
+
+use super::Editor;
+use super::invokes::supplied;
+use super::normalize::structural_groups;
+use crate::calyx::control::inner_first;
+use crate::calyx::{Assign, Cell, CombGroup, If, Netlist, Par, StaticPar, While, is_group, is_marked, names};
+use crate::hw;
+use gatewright_ir::pass::Pass;
+use gatewright_ir::{Body, Op, OpRef, Point, Result, Use, ident};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// `calyx-unshare`
+pub fn unshare() -> Pass {
+    Pass::on_body(
+        "calyx-unshare",
+        "Copy combinational cells for each group, and lower combinational groups",
+        |body, cx| {
+            let netlist = Netlist::of(body, cx.scope())?;
+            let (sites, supplied) = (Sites::of(body, &netlist), supplied(body));
+            let local = netlist
+                .cells()
+                .filter(|cell| !supplied.contains(&cell.name))
+                .filter_map(|cell| Some((cell, uses_by_group(body, &netlist, &sites, cell)?)))
+                .collect_vec();
+            let mut editor = Editor::new(body, cx.scope());
+            local.iter().try_for_each(|(cell, groups)| {
+                groups
+                    .values()
+                    .enumerate()
+                    .try_for_each(|(index, uses)| split_off(&mut editor, cell, uses, index > 0))
+            })?;
+            for op in inner_first(body)
+                .into_iter()
+                .filter(|op| op.is::<If>() || op.is::<While>())
+                .map(OpRef::id)
+                .collect_vec()
+            {
+                if netlist
+                    .group(body, body.op(op))
+                    .is_some_and(|with| !with.inner_ops(0).any(|op| op.is::<Assign>()))
+                {
+                    body.remove_attr(op, ident!("groupName"));
+                }
+            }
+            Ok(())
+        },
+    )
+    .only_on("calyx.component")
+}
+
+/// The statements that activate each group, with their positions in the text, and the depth of
+/// every statement.
+struct Sites {
+    of_group: FxHashMap<Op, Vec<(usize, Op)>>,
+    depths: FxHashMap<Op, usize>,
+}
+
+impl Sites {
+    fn of(body: &Body, netlist: &Netlist) -> Self {
+        let (structural, mut sites) =
+            (structural_groups(body), Self { of_group: FxHashMap::default(), depths: FxHashMap::default() });
+        for (position, op) in inner_first(body).into_iter().rev().enumerate() {
+            let depth =
+                op.parent().and_then(|parent| sites.depths.get(&parent.id())).map_or(0, |depth| depth + 1);
+            sites.depths.insert(op.id(), depth);
+            if let Some(group) = netlist
+                .group(body, op)
+                .filter(|group| group.symbol().is_some_and(|name| !structural.contains(&name)))
+            {
+                sites.of_group.entry(group.id()).or_default().push((position, op.id()));
+            }
+        }
+        sites
+    }
+
+    /// Whether no two of the groups can be active at once. If any two statements are in different
+    /// threads of a `par`, then so are two that are neighbours in the text.
+    fn are_exclusive(&self, body: &Body, groups: impl Iterator<Item = Op>) -> bool {
+        let sites = groups.filter_map(|group| self.of_group.get(&group)).flatten().sorted_unstable();
+        sites.tuple_windows().all(|(&(_, mut a), &(_, mut b))| {
+            while a != b {
+                let deeper = if self.depths.get(&a) > self.depths.get(&b) { &mut a } else { &mut b };
+                *deeper = body.op(*deeper).parent().expect("the control holds both").id();
+            }
+            !body.op(a).is::<Par>() && !body.op(a).is::<StaticPar>()
+        })
+    }
+}
+
+/// The uses of a cell's ports in each group, if every group could as well have a cell of its own.
+/// Groups that may clash over the cell keep it, so that the clash is reported.
+fn uses_by_group(
+    body: &Body,
+    netlist: &Netlist,
+    sites: &Sites,
+    cell: &Cell,
+) -> Option<IndexMap<Op, Vec<Use>>> {
+    if !cell.is_combinational
+        || is_marked(body.op(cell.op), names::REFERENCE)
+        || is_marked(body.op(cell.op), "external")
+    {
+        return None;
+    }
+    let mut groups = IndexMap::<Op, Vec<Use>>::new();
+    for input in cell.inputs().filter(|&input| body.is_used(input)) {
+        let (mut drivers, known) = (FxHashSet::default(), groups.len());
+        for at in body.uses(input) {
+            let (op, group) = (body.op(at.op), body.op(at.op).parent().filter(|&op| is_group(op))?);
+            let Assign { src, guard, .. } = op.get()?;
+            let is_fixed = body.home(src) != Some(op.block()) || body.get::<hw::Constant>(src).is_some();
+            let is_sole = at.index == 0 && guard.is_none() && is_fixed && drivers.insert(group.id());
+            is_sole.then(|| groups.entry(group.id()).or_default().push(at))?;
+        }
+        (known == 0 || known == drivers.len() && known == groups.len()).then_some(())?;
+    }
+    for at in cell.outputs().flat_map(|output| body.uses(output)) {
+        let op = body.op(at.op);
+        let group = if op.is::<If>() || op.is::<While>() { netlist.group(body, op) } else { op.parent() };
+        groups.get_mut(&group?.id())?.push(at);
+    }
+    let is_costly = cell.primitive().is_none_or(|primitive| primitive.file() == "unsynthesizable");
+    let is_scheduled = |group: &Op| sites.of_group.contains_key(group) || body.op(*group).is::<CombGroup>();
+    let is_safe = groups.keys().all(is_scheduled)
+        && (groups.len() == 1 || sites.are_exclusive(body, groups.keys().copied()));
+    (is_safe && (!is_costly || groups.len() == 1)).then_some(groups)
+}
+
+fn split_off(editor: &mut Editor, cell: &Cell, uses: &[Use], copies: bool) -> Result<()> {
+    let loc = editor.op(cell.op).loc();
+    editor.locate(loc);
+    let own = if copies { editor.instance(&cell.name, cell.prototype.clone())?.op } else { cell.op };
+    for &Use { op, index } in uses {
+        let port = editor
+            .op(cell.op)
+            .result_index(editor.op(op).operands()[index])
+            .expect("it is a use of the cell");
+        let (value, end) = (editor.op(own).result(port), Point::End(editor.wires));
+        editor.set_operand(op, index, value);
+        if let Some(Assign { src, .. }) = editor.op(op).get().filter(|_| index == 0) {
+            let constant = editor
+                .definer(src)
+                .filter(|op| op.is::<hw::Constant>() && op.parent().is_some())
+                .map(OpRef::id);
+            constant.into_iter().chain([op]).for_each(|op| editor.move_op(op, end));
+        }
+    }
+    Ok(())
+}

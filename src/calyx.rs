@@ -1,0 +1,170 @@
+//! Running a Calyx program on the contents of a data file.
+//!
+//! ```
+//! use gatewright::calyx::{Data, Run};
+//! use gatewright::dialects::calyx::passes::{Lowering, Target};
+//!
+//! let program = "component main() -> () {
+//!     cells { @external m = comb_mem_d1(8, 2, 1); }
+//!     wires {}
+//!     control { invoke m(addr0 = 1'd1, write_data = 8'd7)(); }
+//! }";
+//! let json = r#"{"m": {"data": [1, 2], "format": {"numeric_type": "bitnum", "is_signed": false, "width": 8}}}"#;
+//! let mut design = gatewright::import::calyx::read(gatewright::registry(), "a.futil", program, &[])?;
+//! let data = Data::parse("a.json", json, &design)?;
+//! gatewright::calyx::lowering(&design, Lowering { target: Target::Simulator, plain: false })?.run(&mut design)?;
+//! let mut run = Run::new(&design, data, Default::default())?;
+//! run.finish(100, |_, _| {})?;
+//! assert_eq!(run.cycles(), 1);
+//! assert!(run.report()?.contains(r#""m": [1, 7]"#));
+//! # Ok::<(), gatewright::ir::Diagnostic>(())
+//! ```
+
+mod data;
+mod number;
+
+pub use data::Data;
+
+use gatewright_dialects::calyx::passes::{Lowering, PROBE};
+use gatewright_ir::pass::{Anchor, PassManager, Pipeline};
+use gatewright_ir::{Bits, Design, Diagnostic, Loc, Result};
+use gatewright_sim::{Options, Signal, Simulator};
+use itertools::Itertools;
+
+/// The cycles for which reset is held.
+const RESET: u64 = 3;
+/// How many running groups a message names.
+const SHOWN: usize = 20;
+
+/// The passes that lower a Calyx program to `hw`, `comb` and `seq`.
+pub fn lowering(design: &Design, lowering: Lowering) -> Result<PassManager> {
+    let mut pipeline = Pipeline::new(Anchor::Design);
+    pipeline.extend_from_text(design.registry(), &lowering.pipeline())?;
+    let mut manager = PassManager::from(pipeline);
+    manager.set_verify(cfg!(debug_assertions));
+    Ok(manager)
+}
+
+/// A program in the simulator, under the protocol of Calyx's testbench: reset, and then `go` until `done`.
+pub struct Run {
+    simulator: Simulator,
+    data: Data,
+    /// The cycles in which each group has been active, if they are counted.
+    profile: Option<Vec<(String, Signal, u64)>>,
+}
+
+impl Run {
+    /// Loads a program that has been lowered for the simulator, and fills its memories.
+    pub fn new(design: &Design, data: Data, mut options: Options) -> Result<Self> {
+        (options.elaboration.top, options.outputs_only) = (Some(data.entry.to_string()), false);
+        let mut simulator = Simulator::new(design, &options)?;
+        simulator.set_clocks(|port| port.name == data.interface.clock);
+        for memory in &data.memories {
+            let handle = simulator.memory(&memory.name)?;
+            (0..)
+                .zip(&memory.words)
+                .try_for_each(|(address, word)| simulator.write(handle, address, word))?;
+        }
+        Ok(Self { simulator, data, profile: None })
+    }
+
+    /// The simulator.
+    pub fn simulator(&mut self) -> &mut Simulator {
+        &mut self.simulator
+    }
+
+    /// Counts the cycles of each group from now on, for the [report](Run::report).
+    pub fn profile(&mut self) {
+        self.profile = Some(self.groups().into_iter().map(|(name, signal)| (name, signal, 0)).collect());
+    }
+
+    /// Each group, by its path.
+    fn groups(&self) -> Vec<(String, Signal)> {
+        let netlist = self.simulator.netlist();
+        let paths = netlist
+            .signals
+            .iter()
+            .filter(|signal| signal.name.local.ends_with(PROBE))
+            .map(|signal| netlist.path(signal.name));
+        paths
+            .filter_map(|path| {
+                Some((path.strip_suffix(PROBE)?.to_owned(), self.simulator.signal(&path).ok()?))
+            })
+            .collect()
+    }
+
+    /// The rising edges that have seen `go`.
+    pub fn cycles(&self) -> u64 {
+        self.simulator.cycle().saturating_sub(RESET)
+    }
+
+    /// Runs until `done`. Fails if a check does, or after `limit` cycles. `watch` is called with the
+    /// clock low and then high in each cycle.
+    pub fn finish(&mut self, limit: u64, mut watch: impl FnMut(&mut Simulator, bool)) -> Result<()> {
+        let ports = &self.data.interface;
+        let [go, reset, done] = [ports.go, ports.reset, ports.done].map(|port| self.simulator.signal(&port));
+        let (go, reset, done) = (go?, reset?, done?);
+        loop {
+            let cycle = self.simulator.cycle();
+            if cycle <= RESET {
+                self.simulator.set(reset, &Bits::from_bool(cycle < RESET))?;
+                self.simulator.set(go, &Bits::from_bool(cycle == RESET))?;
+            } else if self.simulator.get(done).is_ones() {
+                watch(&mut self.simulator, false);
+                return Ok(());
+            }
+            if cycle >= RESET && self.cycles() >= limit {
+                return Err(self.overrun(limit));
+            }
+            for (_, signal, cycles) in self.profile.iter_mut().flatten() {
+                *cycles += u64::from(self.simulator.get(*signal).is_ones());
+            }
+            watch(&mut self.simulator, false);
+            self.simulator.rise();
+            watch(&mut self.simulator, true);
+            self.simulator.fall()?;
+        }
+    }
+
+    fn overrun(&mut self, limit: u64) -> Diagnostic {
+        let running = self
+            .groups()
+            .into_iter()
+            .filter(|&(_, signal)| self.simulator.get(signal).is_ones())
+            .collect_vec();
+        let names = running.iter().take(SHOWN).map(|(name, _)| format!("`{name}`")).join(", ");
+        let state = match running.len() {
+            0 => "no group is running: threads may be waiting at a `@sync`, or a loop may have nothing to do"
+                .to_owned(),
+            count if count > SHOWN => format!("still running: {names}, and {} more groups", count - SHOWN),
+            _ => format!("still running: {names}"),
+        };
+        Diagnostic::new(format!("the program is not done at the limit of {limit} cycles"))
+            .note(Loc::UNKNOWN, state)
+    }
+
+    /// The cycles, the memories that the data file names, and any profile, as JSON.
+    pub fn report(&mut self) -> Result<String> {
+        let entry = |name: &str, value| format!("\n    {}: {value}", serde_json::Value::from(name));
+        let mut memories = Vec::new();
+        for memory in &self.data.memories {
+            let handle = self.simulator.memory(&memory.name)?;
+            let words: Vec<Bits> =
+                (0..handle.depth()).map(|address| self.simulator.read(handle, address)).try_collect()?;
+            memories.push(entry(&memory.name, memory.json(&words)));
+        }
+        let profile = self.profile.iter().map(|groups| {
+            let groups = groups.iter().sorted_by(|a, b| b.2.cmp(&a.2).then(a.0.cmp(&b.0)));
+            format!(
+                ",\n  \"profile\": {{{}\n  }}",
+                groups.map(|(name, _, cycles)| entry(name, cycles.to_string())).format(",")
+            )
+        });
+        Ok(format!(
+            "{{\n  \"cycles\": {},\n  \"memories\": {{{}\n  }}{}\n}}\n",
+            self.cycles(),
+            memories.join(","),
+            profile.format("")
+        ))
+    }
+}

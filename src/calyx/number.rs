@@ -1,0 +1,144 @@
+//! The number formats of a data file.
+
+use bigdecimal::num_bigint::{BigInt, BigUint};
+use bigdecimal::{BigDecimal, Num, RoundingMode};
+use gatewright_ir::{Bits, limits};
+use serde::Deserialize;
+
+/// A format, as it is written.
+#[derive(Deserialize)]
+pub(super) struct Written {
+    numeric_type: Kind,
+    #[serde(default)]
+    is_signed: bool,
+    width: Option<u32>,
+    int_width: Option<u32>,
+    frac_width: Option<u32>,
+}
+
+#[derive(Deserialize, Clone, Copy, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    Bitnum,
+    FixedPoint,
+    Ieee754Float,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Format {
+    kind: Kind,
+    is_signed: bool,
+    width: u32,
+    /// The bits after the binary point.
+    point: u32,
+}
+
+impl Format {
+    /// Fails unless the format is whole, and suits a word of its memory.
+    pub(super) fn new(written: Written, word: u32) -> Result<Self, String> {
+        let Written { numeric_type: kind, is_signed, width, int_width, frac_width } = written;
+        let parts = match (kind, width, int_width, frac_width) {
+            (Kind::FixedPoint, _, Some(integer), Some(point)) => integer
+                .checked_add(point)
+                .filter(|&sum| width.is_none_or(|width| width == sum))
+                .zip(Some(point)),
+            (Kind::FixedPoint, Some(width), Some(integer), None) => {
+                Some(width).zip(width.checked_sub(integer))
+            }
+            (Kind::FixedPoint, Some(width), None, Some(point)) => (point <= width).then_some((width, point)),
+            (Kind::FixedPoint, ..) => None,
+            (Kind::Ieee754Float, ..) => Some((width.ok_or("the format needs a `width`")?, 0)),
+            // An integer means the same at any width, so it need only fit the word.
+            (Kind::Bitnum, ..) => Some((word, 0)),
+        };
+        match parts
+            .ok_or("the format needs two of `width`, `int_width` and `frac_width`, which must add up")?
+        {
+            (width, _) if width != word => {
+                Err(format!("the format has {width} bits, but a word of the memory has {word}"))
+            }
+            (width, _) if kind == Kind::Ieee754Float && !matches!(width, 32 | 64) => {
+                Err(format!("a float has 32 or 64 bits, not {width}"))
+            }
+            (width, point) => Ok(Self { kind, is_signed, width, point }),
+        }
+    }
+
+    /// A fixed-point number rounds to the nearest, and a tie to the even.
+    pub(super) fn parse(self, text: &str) -> Result<Bits, String> {
+        if self.kind == Kind::Ieee754Float {
+            return self.float(text);
+        }
+        let is_modest = |value: &BigDecimal| {
+            value.fractional_digit_count().unsigned_abs() <= limits::DECIMAL_DIGITS as u64
+        };
+        let value = match text.strip_prefix("0x") {
+            _ if text.len() > limits::DECIMAL_DIGITS => None,
+            Some(digits) => BigInt::from_str_radix(digits, 16).ok().map(BigDecimal::from),
+            None => text.parse().ok().filter(is_modest),
+        };
+        let value =
+            value.ok_or_else(|| format!("expected a number of at most {} digits", limits::DECIMAL_DIGITS))?;
+        if self.kind == Kind::Bitnum && !value.is_integer() {
+            return Err("expected a whole number".to_owned());
+        }
+        let scaled = (value * BigDecimal::from(BigInt::from(1) << self.point))
+            .with_scale_round(0, RoundingMode::HalfEven)
+            .into_bigint_and_exponent()
+            .0;
+        let bits = Bits::from_words(self.width, scaled.iter_u64_digits());
+        let bits = if scaled < BigInt::ZERO { -&bits } else { bits };
+        let (sign, width) = (if self.is_signed { "a signed" } else { "an unsigned" }, self.width);
+        if self.integer(&bits) == scaled {
+            Ok(bits)
+        } else {
+            Err(format!("this is out of range for {sign} number of {width} bits"))
+        }
+    }
+
+    fn float(self, text: &str) -> Result<Bits, String> {
+        let parsed = match self.width {
+            32 => text.parse::<f32>().map(|value| (value.to_bits().into(), value.is_finite())),
+            _ => text.parse::<f64>().map(|value| (value.to_bits(), value.is_finite())),
+        };
+        match parsed {
+            Ok((_, false)) if text.contains(|c: char| c.is_ascii_digit()) => {
+                Err(format!("this is out of range for a float of {} bits", self.width))
+            }
+            Ok((bits, _)) => Ok(Bits::from_u64(self.width, bits)),
+            Err(_) => Err("expected a number".to_owned()),
+        }
+    }
+
+    fn integer(self, bits: &Bits) -> BigInt {
+        let bytes: Vec<u8> = bits.words().iter().flat_map(|word| word.to_le_bytes()).collect();
+        let unsigned = BigInt::from(BigUint::from_bytes_le(&bytes));
+        if self.is_signed && bits.is_negative() {
+            unsigned - (BigInt::from(1) << self.width)
+        } else {
+            unsigned
+        }
+    }
+
+    /// An integer; an exact decimal in a string; or the shortest float that reads back the same.
+    pub(super) fn json(self, bits: &Bits) -> String {
+        match self.kind {
+            Kind::Bitnum => self.integer(bits).to_string(),
+            Kind::FixedPoint => {
+                let exact =
+                    BigDecimal::new(self.integer(bits) * BigInt::from(5).pow(self.point), self.point.into());
+                format!("\"{}\"", exact.normalized().to_plain_string())
+            }
+            Kind::Ieee754Float => {
+                let word = bits.to_u64().unwrap_or_default();
+                let text = if self.width == 32 {
+                    format!("{:?}", f32::from_bits(word as u32))
+                } else {
+                    format!("{:?}", f64::from_bits(word))
+                };
+                // JSON has no number for an infinity or a NaN.
+                if text.contains(|c: char| c.is_ascii_digit()) { text } else { format!("\"{text}\"") }
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! `gatewright sim --data`
+
+use super::input::{Input, read_text};
+use super::session::{Session, Status};
+use super::sim::{FileWave, PERIOD, write_wave};
+use crate::calyx::{self, Data, Run};
+use gatewright_dialects::calyx::passes::{Lowering, Target};
+use gatewright_ir::Result;
+use gatewright_sim::wave::Selection;
+use gatewright_sim::{Options, Simulator};
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+/// The cycles after which a program is taken to hang, unless `--cycles` says otherwise.
+const LIMIT: u64 = 10_000_000;
+
+#[derive(clap::Args)]
+pub(super) struct CalyxRun {
+    /// Runs a Calyx program on the memories of a JSON file, and prints its cycles and memories
+    #[arg(long, value_name = "F", conflicts_with_all = ["top", "vectors", "random", "set", "record"])]
+    pub(super) data: Option<PathBuf>,
+    /// With `--data`, also prints the cycles in which each group was active
+    #[arg(long, requires = "data")]
+    profile: bool,
+    /// With `--data`: 0 only lowers the program; 1 also compacts its schedule
+    #[arg(short = 'O', value_name = "LEVEL", requires = "data", value_parser = clap::value_parser!(u8).range(0..=1))]
+    level: Option<u8>,
+}
+
+/// Where a waveform goes, the instance that it is kept to, and its cycles.
+pub(super) type Waveform<'a> = (&'a Path, Option<&'a str>, Range<u64>);
+
+impl CalyxRun {
+    pub(super) fn run(
+        &self,
+        session: &Session,
+        input: &Input,
+        options: Options,
+        limit: Option<u64>,
+        wave: Option<Waveform>,
+    ) -> Result<Status> {
+        let (mut design, (name, text)) =
+            (input.read(session)?, read_text(self.data.as_deref().unwrap_or(Path::new("-")))?);
+        let data = Data::parse(&name, text, &design)?;
+        let lowering = Lowering { target: Target::Simulator, plain: self.level == Some(0) };
+        session.run_passes(&mut calyx::lowering(&design, lowering)?, &mut design)?;
+        let (mut run, limit) = (Run::new(&design, data, options)?, limit.unwrap_or(LIMIT));
+        run.simulator().netlist().warnings.iter().for_each(|warning| session.report(warning));
+        if self.profile {
+            run.profile();
+        }
+        let outcome = match wave {
+            Some((path, scope, cycles)) => {
+                let (mut selection, netlist) = (Selection::default(), run.simulator().netlist());
+                selection.add(&netlist.instances[0].module, netlist, scope)?;
+                write_wave(path, selection, |wave| record(&mut run, limit, wave, cycles))?
+            }
+            None => run.finish(limit, |_, _| {}),
+        };
+        match outcome {
+            Ok(()) => session.write(None, &[run.report()?]).map(|()| Status::Done),
+            Err(failure) => {
+                session.report(&if run.cycles() < limit {
+                    failure
+                } else {
+                    failure.help("`--cycles N` sets the limit")
+                });
+                Ok(Status::CheckFailed)
+            }
+        }
+    }
+}
+
+/// The waveform is kept even if the run fails, since that is when it is wanted.
+fn record(run: &mut Run, limit: u64, wave: &mut FileWave, cycles: Range<u64>) -> io::Result<Result<()>> {
+    let mut written = Ok(());
+    let outcome = run.finish(limit, |simulator: &mut Simulator, is_high| {
+        if written.is_ok() && cycles.contains(&simulator.cycle()) {
+            written =
+                wave.sample(simulator.cycle() * PERIOD + u64::from(is_high) * PERIOD / 2, &mut [simulator]);
+        }
+    });
+    written.map(|()| outcome)
+}

@@ -3,7 +3,9 @@
 mod calyx;
 mod calyx_run;
 mod cone;
+mod depfile;
 mod equiv;
+mod foreign;
 mod graph;
 mod input;
 mod opt;
@@ -11,9 +13,9 @@ mod session;
 mod sim;
 mod verilog;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use gatewright_ir::{Diagnostic, Registry, Result};
-use session::{Session, Status};
+use session::{MessageFormat, Session, Status};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
@@ -32,10 +34,15 @@ enum Command {
     Verilog(verilog::Verilog),
     Calyx(calyx::Calyx),
     Opt(opt::Opt),
-    Cone(cone::Cone),
-    Graph(graph::Graph),
     Sim(sim::Sim),
     Equiv(equiv::Equiv),
+    Cone(cone::Cone),
+    Graph(graph::Graph),
+    /// Write completions for a shell
+    #[command(after_help = "Example:\n  source <(gatewright completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Parser)]
@@ -51,6 +58,9 @@ struct Common {
     /// The number of threads [default: one for each core]
     #[arg(short = 'j', long, global = true, value_name = "N")]
     threads: Option<NonZeroUsize>,
+    /// How to write errors and warnings
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "human")]
+    message_format: MessageFormat,
 }
 
 /// Runs the `gatewright` command on the process's arguments.
@@ -61,6 +71,11 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Cone(command) => command.run(session),
         Command::Graph(command) => command.run(session),
         Command::Calyx(command) => command.run(session),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "gatewright", &mut script);
+            session.write(None, &[script]).map(|()| Status::Done)
+        }
         Command::Opt(command) => command.run(session),
         Command::Sim(command) => command.run(session),
         Command::Equiv(command) => command.run(session),
@@ -78,7 +93,7 @@ fn run(
     common: &Common,
     command: impl FnOnce(&Session) -> Result<Status> + Send,
 ) -> ExitCode {
-    let session = Session::new(registry);
+    let session = Session::new(registry, common.message_format);
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(common.threads.map_or(0, NonZeroUsize::get))
         .stack_size(16 << 20);

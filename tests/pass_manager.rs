@@ -187,7 +187,8 @@ fn diagnostics_do_not_depend_on_threads() {
         .collect();
     let noisy = Pass::on_body("noisy", "", |_, cx| {
         let name = cx.unit().symbol().unwrap();
-        cx.warn(cx.unit().loc().warning(name.as_str()));
+        let warning = cx.unit().loc().warning(name.as_str());
+        cx.warn(warning);
         if name.ends_with('7') && name.len() > 3 { Err(cx.unit().error(name)) } else { Ok(()) }
     });
     for threads in [1, 4] {
@@ -338,9 +339,8 @@ fn a_clone_within_a_module_feeds_itself_and_keeps_its_regions() {
     );
     let m = module(&design, "m");
     let (body, _) = design.body_mut(m);
-    Excerpt::of_block(body, body.entry())
-        .paste(&mut Builder::at_end(body), &mut Mapping::default(), Outside::Keep)
-        .unwrap();
+    let excerpt = Excerpt::of_block(body, body.entry());
+    excerpt.paste(&mut Builder::at_end(body), &mut Mapping::default(), Outside::Keep).unwrap();
     let copy = design.clone_unit(m, "copy".into());
     design.verify().unwrap();
     let text = design.unit(copy).unwrap().print(Default::default());

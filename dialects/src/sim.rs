@@ -2,7 +2,7 @@
 
 use crate::hw::{BIT, INT};
 use crate::seq::CLOCK;
-use crate::sv::procedural;
+use crate::sv::{continuous, procedural};
 use gatewright_ir::text::{Parser, Printer};
 use gatewright_ir::{
     Attr, AttrField, Builder, Constraint, Design, Dialect, Ident, OpDef, OpRef, Result, Trait, Type, TypeDef,
@@ -83,7 +83,7 @@ ops! {
 
     /// Prints at each rising edge at which `cond` is high.
     Print = "sim.print" (text: Value as FORMAT, clock: Value as CLOCK, cond: Value as BIT, stream: Option<Value> as STREAM) []
-        .format("$text on $clock if $cond {to $stream} %attrs");
+        .format("$text on $clock if $cond {to $stream} %attrs").verify(continuous);
 
     /// Prints, within a process.
     ProceduralPrint = "sim.proc.print" (text: Value as FORMAT, stream: Option<Value> as STREAM) []
@@ -91,11 +91,11 @@ ops! {
 
     /// Ends the simulation at a rising edge at which `cond` is high.
     ClockedTerminate = "sim.clocked_terminate" (clock: Value as CLOCK, cond: Value as BIT) [success: Success = "success", verbose: Verbose = "verbose"]
-        .format("$clock, $cond, $success, $verbose %attrs");
+        .format("$clock, $cond, $success, $verbose %attrs").verify(continuous);
 
     /// Pauses the simulation at a rising edge at which `cond` is high.
     ClockedPause = "sim.clocked_pause" (clock: Value as CLOCK, cond: Value as BIT) [verbose: Verbose = "verbose"]
-        .format("$clock, $cond, $verbose %attrs");
+        .format("$clock, $cond, $verbose %attrs").verify(continuous);
 
     /// Ends the simulation, within a process.
     Terminate = "sim.terminate" () [success: Success = "success", verbose: Verbose = "verbose"]
@@ -106,7 +106,7 @@ ops! {
 
     /// Runs its region at each rising edge at which `cond`, if it has one, is high.
     Triggered = "sim.triggered" (clock: Value as CLOCK, cond: Option<Value> as BIT) []
-        .format("$clock {if $cond} %region %attrs").region().traits(&[Trait::Sequential]);
+        .format("$clock {if $cond} %region %attrs").verify(continuous).region().traits(&[Trait::Sequential]);
 
     /// Whether the simulation was started with this argument.
     PlusArgsTest = "sim.plusargs.test" () [format: Ident = "formatString"]

@@ -16,7 +16,7 @@ use std::ops::{BitAnd, BitOr, BitXor, Not};
 /// assert_eq!(sum.to_u64(), Some(1));
 /// assert_eq!(Bits::concat([&sum, &Bits::ones(2)]).to_u64(), Some(0b0001_11));
 /// ```
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 pub struct Bits {
     width: u32,
     /// Least significant first. Bits above `width` are zero.
@@ -197,6 +197,13 @@ impl Bits {
         assert_eq!(self.width, other.width, "operands differ in width");
         let pairs = self.words.iter().zip(&other.words);
         Self::from_words(self.width, pairs.map(|(&a, &b)| combine(a, b)))
+    }
+}
+
+impl Clone for Bits {
+    /// Copies the words at once, where a derived clone would push each.
+    fn clone(&self) -> Self {
+        Self { width: self.width, words: SmallVec::from_slice(&self.words) }
     }
 }
 

@@ -205,12 +205,16 @@ impl Body {
             let blocks = regions.iter().flat_map(|&region| self.blocks(region));
             pending.extend(blocks.rev().filter_map(|&block| self.blocks[block].first.expand()));
         };
-        let mut pending = SmallVec::new();
+        // The op that comes next, and the ones at which to go on when its block ends.
+        let (mut upcoming, mut pending) = (None, SmallVec::new());
         enter(&mut pending, regions);
         std::iter::from_fn(move || {
-            let op = self.op(pending.pop()?);
-            pending.extend(op.next().map(OpRef::id));
-            enter(&mut pending, op.regions());
+            let op = self.op(upcoming.take().or_else(|| pending.pop())?);
+            upcoming = self.layout[op.id()].next.expand();
+            if op.def().may_have_regions() {
+                pending.extend(upcoming.take());
+                enter(&mut pending, op.regions());
+            }
             Some(op)
         })
     }

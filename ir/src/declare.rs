@@ -56,34 +56,41 @@ macro_rules! ops {
                 $(#[doc = concat!("The attribute `", $attr_name, "`.")] pub $attr: $attr_ty,)*
             }
 
+            impl $kind {
+                const OPERANDS: &[$crate::__private::OperandSlot] = &[$($crate::__private::OperandSlot {
+                    field: stringify!($operand),
+                    arity: <$operand_ty as $crate::__private::OperandField>::ARITY,
+                    constraint: $constraint,
+                }),*];
+            }
+
             #[allow(unused_mut, unused_parens, unused_variables)]
             impl $crate::OpKind for $kind {
                 #[inline]
                 fn def() -> &'static $crate::OpDef {
-                    use $crate::__private::{AttrSlot, OperandSlot};
-                    const OPERANDS: &[OperandSlot] = &[$(OperandSlot {
-                        field: stringify!($operand),
-                        arity: <$operand_ty as $crate::__private::OperandField>::ARITY,
-                        constraint: $constraint,
-                    }),*];
+                    use $crate::__private::AttrSlot;
                     const ATTRS: &[AttrSlot] = &[$(AttrSlot::of::<$attr_ty>(stringify!($attr), $attr_name)),*];
-                    static DEF: $crate::OpDef = $($family)?($crate::OpDef::new($name, concat!($($doc, "\n"),+), OPERANDS, ATTRS))
+                    static DEF: $crate::OpDef = $($family)?($crate::OpDef::new($name, concat!($($doc, "\n"),+), $kind::OPERANDS, ATTRS))
                         $(.$method $(::<$generic>)? ($($argument),*))*;
                     &DEF
                 }
 
+                #[inline]
                 fn read(op: $crate::OpRef) -> Option<Self> {
-                    let groups = $crate::__private::operand_groups(op)?;
-                    let mut groups = groups.iter();
-                    Some(Self {
-                        $($operand: $crate::__private::OperandField::from_slice(groups.next()?),)*
+                    let mut dealer = $crate::__private::Dealer::new(op, Self::OPERANDS)?;
+                    let fields = Self {
+                        $($operand: $crate::__private::OperandField::from_slice(
+                            dealer.deal(<$operand_ty as $crate::__private::OperandField>::ARITY)?,
+                        ),)*
                         $($attr: $crate::AttrField::from_attr(op.attr($crate::ident!($attr_name)))?,)*
-                    })
+                    };
+                    dealer.is_done().then_some(fields)
                 }
 
                 fn into_state(self) -> $crate::OpState {
                     let mut state = $crate::OpState::new(Self::def());
-                    state.set_operand_groups(&[$($crate::__private::OperandField::as_slice(&self.$operand)),*]);
+                    let groups: &[&[$crate::Value]] = &[$($crate::__private::OperandField::as_slice(&self.$operand)),*];
+                    state.set_operand_groups(groups);
                     $(if let Some(attr) = $crate::AttrField::into_attr(self.$attr) {
                         state.attrs.push(($crate::ident!($attr_name), attr));
                     })*

@@ -2,7 +2,6 @@
 
 use crate::text::{Parser, Printer, Quoted};
 use crate::{Attr, AttrKind, Bits, Ident, OpRef, OpState, Result, Type, Value, Values, ident};
-use smallvec::SmallVec;
 
 /// What the type of an operand must be.
 #[derive(Clone, Copy)]
@@ -72,47 +71,73 @@ impl OperandField for Option<Value> {
 impl OperandField for Values {
     const ARITY: Arity = Arity::Variadic;
     fn from_slice(values: &[Value]) -> Self {
-        values.into()
+        Values::from_slice(values)
     }
     fn as_slice(&self) -> &[Value] {
         self
     }
 }
 
-/// The operands of `op`, divided among the fields of its kind; `None` if they do not fit.
+/// Deals the operands of an op out to the fields of its kind, in order.
 #[doc(hidden)]
-#[inline]
-pub fn operand_groups(op: OpRef<'_>) -> Option<SmallVec<[&[Value]; 8]>> {
-    let (slots, mut rest) = (op.def().operands, op.operands());
-    let sizes = match op.def().segmented {
-        true => Some(op.attr(ident!("operandSegmentSizes"))?.as_array()?),
-        false => None,
-    };
-    let fixed = slots.iter().filter(|slot| slot.arity == Arity::One).count();
-    let share = rest.len().checked_sub(fixed)?.checked_div(slots.len() - fixed).unwrap_or(0);
-    let mut groups = SmallVec::new();
-    for (index, slot) in slots.iter().enumerate() {
-        let length = match sizes {
-            Some(sizes) => sizes.get(index)?.as_u64()? as usize,
-            None if slot.arity == Arity::One => 1,
-            None => share,
+pub struct Dealer<'a> {
+    rest: &'a [Value],
+    /// The length of each optional or variadic field, unless there are `sizes`.
+    share: usize,
+    sizes: Option<&'static [Attr]>,
+}
+
+impl<'a> Dealer<'a> {
+    /// `slots` are those of the op's kind. As a constant, they make most of this vanish.
+    #[inline]
+    pub fn new(op: OpRef<'a>, slots: &[OperandSlot]) -> Option<Self> {
+        let (rest, fixed) = (op.operands(), slots.iter().filter(|slot| slot.arity == Arity::One).count());
+        let share = rest.len().checked_sub(fixed)?.checked_div(slots.len() - fixed).unwrap_or(0);
+        let sizes = match fixed < slots.len() && op.def().segmented {
+            true => Some(op.attr(ident!("operandSegmentSizes"))?.as_array()?),
+            false => None,
         };
-        if slot.arity == Arity::One && length != 1 || slot.arity == Arity::Optional && length > 1 {
-            return None;
-        }
-        groups.push(rest.split_off(..length)?);
+        Some(Self { rest, share, sizes })
     }
-    (rest.is_empty() && sizes.is_none_or(|sizes| sizes.len() == slots.len())).then_some(groups)
+
+    #[inline]
+    pub fn deal(&mut self, arity: Arity) -> Option<&'a [Value]> {
+        let length = match &mut self.sizes {
+            Some(sizes) => sizes.split_off_first()?.as_u64()? as usize,
+            None if arity == Arity::One => 1,
+            None => self.share,
+        };
+        let fits = arity == Arity::Variadic || length == 1 || length == 0 && arity == Arity::Optional;
+        self.rest.split_off(..length).filter(|_| fits)
+    }
+
+    #[inline]
+    pub fn is_done(&self) -> bool {
+        self.rest.is_empty() && self.sizes.is_none_or(<[_]>::is_empty)
+    }
+}
+
+/// Calls `visit` with each field of an op and its operands; `None` if those do not fit.
+pub(crate) fn each_operand_field<'a>(
+    op: OpRef<'a>,
+    mut visit: impl FnMut(&'static OperandSlot, &'a [Value]),
+) -> Option<()> {
+    let mut dealer = Dealer::new(op, op.def().operands)?;
+    for slot in op.def().operands {
+        visit(slot, dealer.deal(slot.arity)?);
+    }
+    dealer.is_done().then_some(())
 }
 
 impl OpState {
     /// Sets the operands from one group for each field of the kind.
     #[doc(hidden)]
-    pub fn set_operand_groups(&mut self, groups: &[&[Value]]) {
+    pub fn set_operand_groups(&mut self, groups: &[impl AsRef<[Value]>]) {
         self.operands.clear();
-        groups.iter().for_each(|group| self.operands.extend_from_slice(group));
+        groups.iter().for_each(|group| self.operands.extend_from_slice(group.as_ref()));
         if self.def.segmented {
-            let sizes: Vec<Attr> = groups.iter().map(|group| Attr::int(32, group.len() as u64)).collect();
+            let sizes: Vec<Attr> =
+                groups.iter().map(|group| Attr::int(32, group.as_ref().len() as u64)).collect();
             let sizes = Attr::new(AttrKind::DenseArray(Type::int(32), &sizes));
             self.set_attr(ident!("operandSegmentSizes"), sizes);
         }

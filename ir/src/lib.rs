@@ -47,5 +47,5 @@ pub use types::{Type, TypeDef, TypeKind, Types};
 /// What [`ops!`] expands to. It is no part of the interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::field::{Arity, AttrSlot, OperandField, OperandSlot, operand_groups};
+    pub use crate::field::{Arity, AttrSlot, Dealer, OperandField, OperandSlot};
 }

@@ -172,8 +172,8 @@ impl Rewriter<'_> {
 
     /// Runs `erase`, having moved the insertion point off the op.
     fn vacate(&mut self, op: Op, erase: impl FnOnce(&mut Body) -> Result<()>) -> Result<()> {
-        let operands: SmallVec<[Value; 8]> =
-            self.op(op).walk().flat_map(|op| op.operands()).copied().collect();
+        let mut operands = SmallVec::<[Value; 8]>::new();
+        self.op(op).walk().for_each(|op| operands.extend_from_slice(op.operands()));
         if matches!(self.point(), Point::Before(at) | Point::After(at) if at == op) {
             let (op, loc) = (self.op(op), self.op(op).loc());
             let point = op.next().map_or(Point::End(op.block()), |next| Point::Before(next.id()));
@@ -291,7 +291,7 @@ impl Patterns {
 
     /// Applies the first pattern that matches, and returns its index.
     fn rewrite(&self, rewriter: &mut Rewriter, op: Op) -> Result<Option<usize>> {
-        let operands: SmallVec<[Value; 8]> = rewriter.op(op).operands().into();
+        let operands = SmallVec::<[Value; 8]>::from_slice(rewriter.op(op).operands());
         rewriter.root = op;
         for &index in self.by_root.get(&address(rewriter.op(op).def())).unwrap_or(&self.rootless) {
             let pattern = &self.patterns[index];

@@ -1,6 +1,6 @@
 //! The verifier: first the structure that descriptors declare, then each kind's own checks.
 
-use crate::field::{Arity, operand_groups};
+use crate::field::{Arity, each_operand_field};
 use crate::{Body, Count, Design, Loc, Op, OpRef, Origin, Region, Result, Scope, Trait, Unit, ensure};
 use cranelift_entity::EntitySet;
 use itertools::Itertools;
@@ -81,7 +81,7 @@ fn operands_in_scope(op: OpRef, open: &EntitySet<Region>, seen: &EntitySet<Op>) 
 /// Checks that the op's fields can be read.
 pub(crate) fn fields(op: OpRef) -> Result<()> {
     let def = op.def();
-    if operand_groups(op).is_none() {
+    if each_operand_field(op, |_, _| {}).is_none() {
         let expected = def.operands.iter().map(|slot| match slot.arity {
             Arity::One => slot.field.to_owned(),
             Arity::Optional => format!("[{}]", slot.field),
@@ -104,11 +104,16 @@ pub(crate) fn fields(op: OpRef) -> Result<()> {
 }
 
 fn operand_types(op: OpRef) -> Result<()> {
-    for (slot, group) in op.def().operands.iter().zip(operand_groups(op).unwrap_or_default()) {
-        for ty in group.iter().map(|&value| op.body().ty(value)) {
-            let (field, expected) = (slot.field, slot.constraint.description);
-            ensure!(slot.constraint.accepts(ty), op, "expects `{field}` to be {expected}, but it is `{ty}`");
-        }
+    let mut misfit = None;
+    each_operand_field(op, |slot, group| {
+        let mut types = group.iter().map(|&value| op.body().ty(value));
+        misfit = misfit.or_else(|| Some((slot, types.find(|&ty| !slot.constraint.accepts(ty))?)));
+    });
+    if let Some((slot, ty)) = misfit {
+        return Err(op.error(format!(
+            "expects `{}` to be {}, but it is `{ty}`",
+            slot.field, slot.constraint.description
+        )));
     }
     if let Count::Exactly(expected) = op.def().results {
         let count = op.results().len();

@@ -62,6 +62,7 @@ pub(super) fn read_text(path: &Path) -> Result<(String, String)> {
         File::open(path).and_then(|file| read_bytes(&file, file.metadata()?.len()))
     };
     let bytes = bytes.map_err(|why| Diagnostic::new(format!("cannot read {name}: {why}")))?;
+    super::foreign::refuse(&name, &bytes)?;
     let text = String::from_utf8(bytes).map_err(|error| {
         let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let (line, column) =

@@ -15,21 +15,33 @@ pub(super) enum Status {
     Undecided = 3,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub(super) enum MessageFormat {
+    /// With the source line and a caret
+    Human,
+    /// One JSON object a line
+    Json,
+}
+
 pub(super) struct Session {
+    format: MessageFormat,
     pub(super) registry: Arc<Registry>,
     colour: bool,
 }
 
 impl Session {
-    pub(super) fn new(registry: Registry) -> Self {
+    pub(super) fn new(registry: Registry, format: MessageFormat) -> Self {
         let colour =
             io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        Self { registry: Arc::new(registry), colour }
+        Self { registry: Arc::new(registry), format, colour }
     }
 
     /// Writes a diagnostic to standard error.
     pub(super) fn report(&self, diagnostic: &Diagnostic) {
-        self.log(&(diagnostic.render(self.colour) + "\n"));
+        match self.format {
+            MessageFormat::Human => self.log(&(diagnostic.render(self.colour) + "\n")),
+            MessageFormat::Json => self.log(&format!("{}\n", json(diagnostic))),
+        }
     }
 
     /// Writes text to standard error. If that fails, there is nowhere left to say so.
@@ -59,4 +71,16 @@ impl Session {
             }
         }
     }
+}
+
+fn json(diagnostic: &Diagnostic) -> serde_json::Value {
+    let position = diagnostic.position();
+    serde_json::json!({
+        "severity": format!("{:?}", diagnostic.severity()).to_lowercase(),
+        "message": diagnostic.message(),
+        "file": position.map(|position| position.file),
+        "line": position.map(|position| position.line),
+        "column": position.map(|position| position.column),
+        "notes": Vec::from_iter(diagnostic.notes().iter().map(json)),
+    })
 }

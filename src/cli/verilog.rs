@@ -19,10 +19,10 @@ pub(super) struct Verilog {
     #[command(flatten)]
     input: Input,
     /// Write to this file instead of standard output
-    #[arg(short, value_name = "FILE", conflicts_with = "split")]
+    #[arg(short, value_name = "FILE", group = "destination")]
     output: Option<PathBuf>,
     /// Write a file for each module, and filelist.f, into this folder
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", group = "destination")]
     split: Option<PathBuf>,
     /// Keep only this module and those that it uses
     #[arg(long, value_name = "MODULE")]
@@ -44,6 +44,9 @@ pub(super) struct Verilog {
     lowering_options: Option<String>,
     #[command(flatten)]
     check: CheckFlags,
+    /// Write a rule for Make or Ninja that names every file that was read
+    #[arg(long, value_name = "FILE", requires = "destination")]
+    depfile: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -72,6 +75,11 @@ impl Verilog {
         match &self.split {
             Some(folder) => write_files(session, folder, &verilog::split(&design, &options)?)?,
             None => session.write(self.output.as_deref(), &verilog::single(&design, &options)?)?,
+        }
+        if let Some((depfile, target)) =
+            self.depfile.zip(self.output.or(self.split.map(|folder| folder.join("filelist.f"))))
+        {
+            session.write(Some(&depfile), &[super::depfile::rule(&target, design.sources())])?;
         }
         Ok(Status::Done)
     }

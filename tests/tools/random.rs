@@ -2,7 +2,7 @@
 //! Verilog in Icarus. The variable `CIRCUITS` holds the seeds to try, as in `0..20000`.
 
 use crate::harness::{Scratch, trial};
-use gatewright::ir::pass::PassManager;
+use gatewright::ir::pass::{PassManager, Pipeline};
 use gatewright::ir::{Bits, Design};
 use gatewright::pipelines::{self, Level};
 use gatewright::sim::random::{Circuits, Stimulus};
@@ -16,6 +16,7 @@ const CYCLES: usize = 24;
 pub(crate) fn trials() -> Vec<Trial> {
     vec![
         trial("random::engines", &[], |scratch| each_seed(100, scratch, engines_agree)),
+        trial("random::passes", &[], |scratch| each_seed(60, scratch, passes_keep_behaviour)),
         trial("random::icarus", &["iverilog", "vvp"], |scratch| each_seed(20, scratch, icarus_agrees)),
     ]
 }
@@ -77,6 +78,22 @@ fn engines_agree(seed: u64, _: &Scratch) {
     }
     let mut optimised = load(&compiled(&design, Level::Optimised), Engine::Interpreter);
     assert_eq!(vectors.check(&mut optimised).err().map(|e| e.to_string()), None, "seed {seed}, optimised");
+}
+
+/// The passes that `-O1` leaves out, and the way through text and back.
+fn passes_keep_behaviour(seed: u64, _: &Scratch) {
+    let design = circuit(seed, false);
+    let (_, vectors) = record(&design, seed);
+    for passes in [
+        "hw-dedup,hw-flatten-modules{hw-inline-all},hw.module(cse,canonicalize)",
+        "hw-specialize,hw-aggregate-to-comb,hw.module(comb-int-range-narrowing,canonicalize),symbol-dce",
+    ] {
+        let mut changed = design.clone();
+        PassManager::from(Pipeline::parse(design.registry(), passes).unwrap()).run(&mut changed).unwrap();
+        let reread = Design::parse(design.registry().clone(), "changed.mlir", changed.to_string()).unwrap();
+        let mismatch = vectors.check(&mut load(&reread, Engine::Interpreter)).err();
+        assert_eq!(mismatch.map(|error| error.to_string()), None, "seed {seed}, {passes}");
+    }
 }
 
 fn icarus_agrees(seed: u64, scratch: &Scratch) {

@@ -1,6 +1,6 @@
 //! Constants, wires and casts.
 
-use super::{Array, EnumValue, InnerSym, Record, enum_names, params, same_operand_types};
+use super::{Array, EnumValue, InnerSym, Record, enum_names, params};
 use crate::comb::{Logic, Predicate, one_bit};
 use crate::seq;
 use crate::word::{Meaning, Prim};
@@ -34,7 +34,7 @@ ops! {
 
     /// Whether two values of an enum are equal.
     EnumCmp = "hw.enum.cmp" (lhs: Value as ENUM, rhs: Value as ENUM) []
-        .format("$lhs, $rhs %attrs : %type(lhs), %type(rhs)").infer(one_bit).verify(same_operand_types).traits(&[Trait::Pure])
+        .format("$lhs, $rhs %attrs : %type(lhs), %type(rhs)").infer(one_bit).verify(same_widths).traits(&[Trait::Pure])
         .interfaces(&[&Meaning::Prim(Prim::Compare(Predicate::Eq))]);
 
     /// The value of an expression of the module's parameters.
@@ -133,6 +133,12 @@ fn constant_type(op: OpRef) -> Result<gatewright_ir::Types> {
     let ty = op.attr(ident!("value")).map_or(Type::NONE, Attr::ty);
     ensure!(ty.as_int().is_some(), op, "expects a signless integer, but has `{ty}`");
     Ok(smallvec![ty])
+}
+
+fn same_widths(op: OpRef, _: Scope) -> Result<()> {
+    let (lhs, rhs) = (op.operand_ty(0), op.operand_ty(1));
+    ensure!(lhs.bits() == rhs.bits(), op, "expects enums of one width, but has `{lhs}` and `{rhs}`");
+    Ok(())
 }
 
 fn verify_bitcast(op: OpRef, _: Scope) -> Result<()> {

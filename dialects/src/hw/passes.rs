@@ -37,7 +37,7 @@ pub(super) fn all() -> Vec<Pass> {
 }
 
 /// The modules of which the instances are all that the world sees: those that are private, no
-/// root, without parameters, and not named by any other op. A pass may change their ports.
+/// root, without parameters, never bound, and not named by any other op. A pass may change their ports.
 fn internal_modules(design: &Design, graph: &InstanceGraph) -> FxHashSet<Op> {
     let named = |op: OpRef, found: &mut Vec<Ident>| {
         let attrs = op.attrs().iter().filter(|entry| entry.0 != ident!("module_type"));
@@ -47,7 +47,9 @@ fn internal_modules(design: &Design, graph: &InstanceGraph) -> FxHashSet<Op> {
         let mut found = Vec::new();
         unit.body
             .walk()
-            .filter(|op| op.attr(ident!("symbols")).is_some() || !op.def().is_known())
+            .filter(|op| {
+                op.attr(ident!("symbols")).or(op.attr(ident!("doNotPrint"))).is_some() || !op.def().is_known()
+            })
             .for_each(|op| named(op, &mut found));
         found
     });

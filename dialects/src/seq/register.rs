@@ -179,15 +179,15 @@ fn parse_firreg(p: &mut OpParser) -> Result<()> {
         p.expect(",")?;
         operands.push(p.operand()?);
     }
-    let preset = if p.eat("preset") { Some((p.loc(), p.eat("-"), p.natural()?)) } else { None };
+    let preset = if p.eat("preset") { Some((p.loc(), p.natural()?)) } else { None };
     p.attr_dict()?;
     p.expect(":")?;
     let ty = p.operand_type(operands[0])?;
-    if let Some((loc, negative, magnitude)) = preset {
+    if let Some((loc, magnitude)) = preset {
         let width = ty.width().filter(|&width| width >= magnitude.width());
         let bits =
             magnitude.resize(width.ok_or_else(|| loc.error(format!("this preset does not fit in `{ty}`")))?);
-        p.set(ident!("preset"), Attr::bits(&if negative { -&bits } else { bits }));
+        p.set(ident!("preset"), Attr::bits(&bits));
     }
     p.state.operands = operands;
     Ok(())

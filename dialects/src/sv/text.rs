@@ -15,7 +15,7 @@ const fn conditional(def: OpDef) -> OpDef {
 }
 
 const fn verbatim_expression(def: OpDef) -> OpDef {
-    def.format("$text{($operands)} : %signature %attrs").result()
+    def.format("$text{($operands)} : %signature %attrs").result().verify(verify_symbols)
 }
 
 const fn macro_expression(def: OpDef) -> OpDef {
@@ -27,7 +27,7 @@ ops! {
 
     /// Text in which `{{0}}`, `{{1}}` and so on stand for the operands, and then for `symbols`.
     Verbatim = "sv.verbatim" (operands: Values as ANY) [text: Ident = "format_string", symbols: Option<Vec<Attr>> = "symbols"]
-        .format("$text{($operands) : %type(operands)} %attrs");
+        .format("$text{($operands) : %type(operands)} %attrs").verify(verify_symbols);
 
     /// An expression as text, without side effects.
     VerbatimExpr = "sv.verbatim.expr" (operands: Values as ANY) [text: Ident = "format_string", symbols: Option<Vec<Attr>> = "symbols"]: verbatim_expression
@@ -71,7 +71,11 @@ ops! {
     Include = "sv.include" () [is_system: IsSystem = "style", file: Ident = "target"].format("$is_system $file %attrs");
 
     /// `bind`: writes here an instance that is marked `doNotPrint`.
-    Bind = "sv.bind" () [instance: InnerRef = "instance"].format("$instance %attrs");
+    Bind = "sv.bind" () [instance: InnerRef = "instance"].format("$instance %attrs").verify(|op, scope| {
+        let name = op.view::<Bind>().instance.module;
+        ensure!(scope.lookup(name).is_some_and(OpRef::is::<crate::hw::Module>), op, "names `@{name}`, which is no `hw.module`");
+        Ok(())
+    });
 }
 
 impl MacroDecl {
@@ -92,6 +96,14 @@ fn declared(op: OpRef, name: Ident, scope: Scope) -> Result<()> {
         "names `@{name}`, which is no `sv.macro.decl`"
     );
     Ok(())
+}
+
+fn verify_symbols(op: OpRef, scope: Scope) -> Result<()> {
+    let symbols = op.attr(ident!("symbols")).and_then(Attr::as_array).unwrap_or_default();
+    match symbols.iter().filter_map(|symbol| symbol.as_symbol()).find(|&name| scope.lookup(name).is_none()) {
+        Some(name) => Err(op.error(format!("names `@{name}`, which is not defined"))),
+        None => Ok(()),
+    }
 }
 
 fn verify_macro(op: OpRef, scope: Scope) -> Result<()> {

@@ -58,6 +58,7 @@ pub(super) fn module<'a>(unit: Unit<'a>, interfaces: &'a Interfaces<'a>, style: 
         graph,
         expression_attributes: FxHashMap::default(),
         scopes: vec![Scope::default()],
+        deep: Vec::new(),
         statements: Vec::new(),
         namespace: interface.namespace.clone(),
     };
@@ -89,6 +90,8 @@ impl<'a> Lowering<'a> {
         for (&value, net) in hw::output_values(self.body).iter().zip(outputs) {
             if let Some(net) = net.filter(|net| self.nets.get(&value) != Some(net)) {
                 let word = self.value(value)?;
+                let node = &mut self.module.graph[word];
+                node.is_named &= node.hint != Some(self.module.nets[net].name);
                 let statement = self.continuous(Place::whole(net), word, self.body.loc(value));
                 self.module.statements.push(statement);
             }

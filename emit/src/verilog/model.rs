@@ -27,6 +27,8 @@ pub(super) struct Module {
     pub(super) graph: Graph,
     pub(super) expression_attributes: rustc_hash::FxHashMap<Word, Vec<Attribute>>,
     pub(super) scopes: Vec<Scope>,
+    /// The expressions that one process computes, after the wires that they use.
+    pub(super) deep: Vec<Word>,
     pub(super) statements: Vec<Statement>,
     pub(super) namespace: Namespace,
 }

@@ -162,11 +162,15 @@ impl Printer<'_> {
         let scope = &module.scopes[id as usize];
         let nets = scope.nets.iter().copied().filter(|&net| module.nets[net].width != Width::Fixed(0));
         nets.clone().for_each(|net| self.declare(net, None));
-        let (simulated, synthesised): (Vec<Word>, Vec<Word>) = scope
+        let (simulated, mut synthesised): (Vec<Word>, Vec<Word>) = scope
             .wires
             .iter()
             .partition(|&&word| module.graph[word].simulation && self.usage.guard == Guard::NONE);
         synthesised.iter().for_each(|&word| self.wire(word));
+        if id == 0 && !module.deep.is_empty() {
+            self.deep_logic();
+            synthesised.extend(&module.deep);
+        }
         if !simulated.is_empty() {
             self.simulation(|p| simulated.iter().for_each(|&word| p.wire(word)));
         }
@@ -212,13 +216,29 @@ impl Printer<'_> {
         self.usage.guard = outer;
     }
 
+    fn deep_logic(&mut self) {
+        let module = self.module;
+        let net = |word: Word| module.graph[word].net.expect("it has been named") as usize;
+        module.deep.iter().for_each(|&word| self.declare(net(word), None));
+        self.out.line(if self.style.always_comb { "always_comb begin" } else { "always @* begin" });
+        self.indented(|p| module.deep.iter().for_each(|&word| p.assignment(word)));
+        self.out.line("end");
+    }
+
+    /// `name = expression;`
+    fn assignment(&mut self, word: Word) {
+        let net = &self.module.nets[self.module.graph[word].net.expect("it has been named") as usize];
+        self.out.text(&net.name);
+        self.definition(word);
+        self.out.text(";").end(net.loc);
+    }
+
     fn wire(&mut self, word: Word) {
         let net = self.module.graph[word].net.expect("a wire has a net") as usize;
         self.declare(net, Some(word).filter(|_| self.style.declaration_assignments));
         if !self.style.declaration_assignments {
-            self.out.text("assign ").text(&self.module.nets[net].name);
-            self.definition(word);
-            self.out.text(";").end(Loc::UNKNOWN);
+            self.out.text("assign ");
+            self.assignment(word);
         }
     }
 

@@ -9,22 +9,27 @@ use super::options::Style;
 use gatewright_dialects::word::{Prim, Word};
 use gatewright_ir::ident;
 
+/// Logic deeper than this many operators goes into a process. Icarus evaluates a chain of wires
+/// again for each input that changes, which takes quadratic time.
+const DEPTH: u32 = 1000;
+
 pub(super) fn name_expressions(module: &mut Module, style: &Style) {
-    let uses = count_uses(module);
+    let (uses, operands) = count_uses(module);
     let graph = &mut module.graph;
     let mut terms = vec![1u32; uses.len()];
-    let mut named = Vec::new();
+    let (mut named, mut depths) = (Vec::new(), vec![0u32; uses.len()]);
     for word in (0..uses.len() as u32).map(Word).filter(|word| uses[word.0 as usize] > 0) {
         let (node, index) = (&graph[word], word.0 as usize);
         let size =
             graph.args(word).iter().fold(0u32, |sum, arg| sum.saturating_add(terms[arg.0 as usize])).max(1);
+        depths[index] = graph.args(word).iter().map(|arg| depths[arg.0 as usize] + 1).max().unwrap_or(0);
         let is_short = size == 1 && is_short(graph, word);
         let needs_name = match node.kind {
             Kind::Net => false,
             _ if node.pinned => true,
             _ if node.width == Width::None || is_short => false,
             Kind::Prim(Prim::Mux) if !style.inline_muxes => true,
-            _ => uses[index] > 1 || size >= style.terms || node.is_named,
+            _ => uses[index] > 1 || size >= style.terms && operands[index] || node.is_named,
         };
         if needs_name {
             named.push(word);
@@ -41,7 +46,10 @@ pub(super) fn name_expressions(module: &mut Module, style: &Style) {
         let scope = module.graph[word].scope;
         let (home, net) =
             (module.scopes[scope as usize].home, module.graph[word].net.map(|net| net as usize));
-        if home == scope {
+        if scope == 0 && depths[word.0 as usize] > DEPTH && !module.graph[word].simulation {
+            net.inspect(|&net| module.nets[net].kind = NetKind::Variable);
+            module.deep.push(word);
+        } else if home == scope {
             module.scopes[home as usize].wires.push(word)
         } else {
             module.scopes[home as usize].nets.extend(net)
@@ -49,11 +57,11 @@ pub(super) fn name_expressions(module: &mut Module, style: &Style) {
     }
 }
 
-/// How often each expression is used, up to twice. Also pins what Verilog can only take by name,
-/// and notes what synthesis needs.
-fn count_uses(module: &mut Module) -> Vec<u8> {
+/// How often each expression is used, up to twice, and whether it is an operand of another.
+/// Also pins what Verilog can only take by name, and notes what synthesis needs.
+fn count_uses(module: &mut Module) -> (Vec<u8>, Vec<bool>) {
     let graph = &mut module.graph;
-    let mut uses = vec![0u8; graph.nodes.len()];
+    let (mut uses, mut operands) = (vec![0u8; graph.nodes.len()], vec![false; graph.nodes.len()]);
     let visit = |graph: &mut Graph, uses: &mut [u8], word: Word, simulation: bool| {
         uses[word.0 as usize] = (uses[word.0 as usize] + 1).min(2);
         graph[word].simulation &= simulation;
@@ -67,6 +75,7 @@ fn count_uses(module: &mut Module) -> Vec<u8> {
         for position in 0..graph.args(word).len() {
             let arg = graph.args(word)[position];
             visit(graph, &mut uses, arg, simulation);
+            operands[arg.0 as usize] = true;
             let is_base =
                 position == 0 && matches!(kind, Kind::Prim(Prim::Extract { .. } | Prim::Select { .. }));
             // Vivado is known to get arithmetic within an index wrong.
@@ -76,7 +85,7 @@ fn count_uses(module: &mut Module) -> Vec<u8> {
             graph[arg].pinned |= is_base || is_index && is_arithmetic;
         }
     }
-    uses
+    (uses, operands)
 }
 
 fn is_selection(kind: Kind) -> bool {

@@ -226,7 +226,11 @@ impl Body {
         if self.op(op).is_erased() {
             return;
         }
-        let doomed: SmallVec<[Op; 4]> = self.op(op).walk().map(OpRef::id).collect();
+        if self.op(op).regions().is_empty() {
+            self.unlink_operands(op);
+            return self.detach(op);
+        }
+        let doomed: Vec<Op> = self.op(op).walk().map(OpRef::id).collect();
         for op in doomed {
             self.unlink_operands(op);
             self.detach(op);
@@ -253,14 +257,14 @@ impl Body {
         self.revision += revisions;
     }
 
-    /// Frees the room that the tables have grown beyond their contents.
-    pub(crate) fn shrink(&mut self) {
-        self.ops.shrink_to_fit();
-        self.layout.shrink_to_fit();
-        self.values.shrink_to_fit();
-        self.operands.shrink_to_fit();
-        self.links.shrink_to_fit();
-        self.attrs.shrink_to_fit();
+    /// Makes room, so that the tables are not copied as they grow.
+    pub(crate) fn reserve(&mut self, ops: usize, operands: usize) {
+        self.ops.reserve_exact(ops);
+        self.layout.reserve_exact(ops);
+        self.values.reserve_exact(ops);
+        self.attrs.reserve_exact(ops);
+        self.operands.reserve_exact(operands);
+        self.links.reserve_exact(operands);
     }
 
     /// The block of a point, and the ops on either side of it.

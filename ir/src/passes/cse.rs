@@ -65,7 +65,7 @@ pub fn merge_twins(body: &mut Body, hints: &[Ident]) -> Result<u64> {
 }
 
 fn canonical_operands(op: OpRef) -> Values {
-    let mut operands = Values::from(op.operands());
+    let mut operands = Values::from_slice(op.operands());
     if op.has(Trait::Commutative) {
         operands.sort_unstable();
     }

@@ -3,7 +3,7 @@
 
 use super::strings::starts_word;
 use super::{OpParser, OpPrinter, Quoted};
-use crate::field::{Arity, operand_groups};
+use crate::field::{Arity, each_operand_field};
 use crate::{Attr, Count, Ident, OpDef, Result, Type, TypeKind, Value, Values, ident};
 use smallvec::SmallVec;
 
@@ -104,15 +104,16 @@ impl Format {
     }
 
     pub(super) fn parse(&self, p: &mut OpParser) -> Result<()> {
-        let mut groups: SmallVec<[Values; 4]> =
-            smallvec::smallvec![Values::new(); p.state.def.operands.len()];
+        let mut groups: SmallVec<[Values; 4]> = SmallVec::new();
+        p.state.def.operands.iter().for_each(|_| groups.push(Values::new()));
         parse_elements(&self.elements, p, &mut groups)?;
-        p.state.set_operand_groups(&groups.iter().map(|group| &group[..]).collect::<SmallVec<[_; 8]>>());
+        p.state.set_operand_groups(&groups);
         Ok(())
     }
 
     pub(super) fn print(&self, p: &mut OpPrinter) {
-        let groups = operand_groups(p.op()).unwrap_or_default();
+        let mut groups = SmallVec::<[_; 8]>::new();
+        each_operand_field(p.op(), |_, group| groups.push(group));
         p.space();
         self.print_elements(&self.elements, p, &groups, &mut 0);
     }

@@ -77,12 +77,17 @@ impl<'a> BodyParser<'a> {
 
     pub(super) fn unit(mut self, job: &Deferred<'a>) -> Result<Body> {
         self.parser.position = job.start;
-        self.defined.reserve((job.end - job.start) / 64);
+        let text = &self.parser.text.as_bytes()[job.start..job.end];
+        let count = |byte| memchr::memchr_iter(byte, text).count();
+        let (lines, names) = (count(b'\n'), count(b'%'));
+        // An op a line, and a little for the ops that passes add.
+        self.body.reserve(lines + lines / 8, names - names / 8);
+        self.defined.reserve(lines.min(names));
         self.blocks(self.body.root(), job.def, job.arguments.as_deref())?;
         self.finish()
     }
 
-    pub(super) fn finish(mut self) -> Result<Body> {
+    pub(super) fn finish(self) -> Result<Body> {
         let pending = self.forward.iter().map(|(name, uses)| (name, &uses[0]));
         if let Some((name, first)) = pending.min_by_key(|(_, first)| first.value) {
             return Err(first
@@ -90,7 +95,7 @@ impl<'a> BodyParser<'a> {
                 .error(format!("`%{name}` is not defined"))
                 .suggest(name, self.defined.keys()));
         }
-        self.body.shrink();
+
         Ok(self.body)
     }
 

@@ -4,7 +4,7 @@
 //! hw.module private @Pair(in %a: i8, in %b: i8, out x: i8, out y: i8)   =>   @Pair(in %a: i8, out x: i8)
 //! ```
 //!
-//! Only internal modules lose ports. A root, private or not, keeps all of its own.
+//! Only internal modules lose ports and instances. A root, private or not, keeps all of its own.
 
 use super::{erase_orphans, internal_modules};
 use crate::hw::{self, Instance, InstanceGraph, Module, Output, callee};
@@ -98,7 +98,10 @@ impl Marker<'_> {
             acting.extend(
                 graph.children(module).filter(|site| !inert.contains(&site.child)).map(|site| site.instance),
             );
-            if acting.is_empty() && hw::ports(op).all(|port| port.inner_sym().is_none()) {
+            if acting.is_empty()
+                && internal.contains(&module)
+                && hw::ports(op).all(|port| port.inner_sym().is_none())
+            {
                 inert.insert(module);
             }
             marker.pending.extend(acting.into_iter().map(|op| (module, Item::Op(op))));

@@ -21,6 +21,9 @@ pub fn keep_top() -> Pass {
         let names_dropped = |name: Ident| design.lookup(name).is_some_and(is_dropped);
         let dropped = design.top().walk().filter(|&op| {
             is_dropped(op)
+                || op.get::<sv::Verbatim>().and_then(|text| text.symbols).is_some_and(|symbols| {
+                    symbols.iter().filter_map(|symbol| symbol.as_symbol()).any(names_dropped)
+                })
                 || op.get::<sv::Bind>().is_some_and(|bind| names_dropped(bind.instance.module))
                 || op.get::<emit::Ref>().is_some_and(|entry| names_dropped(entry.target.0))
         });

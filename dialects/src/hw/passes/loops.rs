@@ -60,7 +60,7 @@ fn sources(body: &Body, value: Value) -> Values {
     let reads_at_once =
         |memory| body.get::<seq::FirMem>(memory).is_some_and(|memory| memory.read_latency == 0);
     match op.name() {
-        _ if Meaning::of(op).is_some() => op.operands().into(),
+        _ if Meaning::of(op).is_some() => Values::from_slice(op.operands()),
         "seq.clock_gate" => op.operands()[..1].into(),
         "seq.firmem.read_port" | "seq.firmem.read_write_port" if reads_at_once(op.operands()[0]) => {
             op.operands()[1..2].into()

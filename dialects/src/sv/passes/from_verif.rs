@@ -49,6 +49,7 @@ fn lower(b: &mut Builder, op: Op) -> Result<Values> {
         return Ok(smallvec![b.and(&[register, over])]);
     }
     match b.op(op).get::<verif::Print>() {
+        Some(_) if !sv::is_procedural(b.op(op)) => return Err(b.op(op).error("must be within a process")),
         Some(print) => _ = b.build(sv::Write { format: "%s".into(), arguments: smallvec![print.text] }),
         None => assertion(b, op)?,
     }

@@ -4,7 +4,7 @@
 //! immediate one in a process on its clock, which every tool reads, and so is written as that.
 
 use super::{Lowering, unsupported};
-use crate::verilog::model::{Line, Part, Statement, parts};
+use crate::verilog::model::{Line, NetKind, Part, Statement, parts};
 use crate::verilog::names::quoted;
 use gatewright_dialects::sv::{self, Edge};
 use gatewright_dialects::word::{Prim, Word, Words};
@@ -24,8 +24,9 @@ impl<'a> Lowering<'a> {
             "readmem" => {
                 let (sv::ReadMem { target, file, radix }, loc) = (op.view(), op.loc());
                 let Part::Place(place) = self.part(target)? else { return Err(unsupported(op)) };
+                let net = &self.module.nets[place.net];
                 ensure!(
-                    self.module.nets[place.net].depth.is_some(),
+                    net.depth.is_some() || net.kind == NetKind::Remote,
                     op,
                     "needs an array that is only used element by element"
                 );

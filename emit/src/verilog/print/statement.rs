@@ -20,7 +20,9 @@ impl Printer<'_> {
             Statement::If(cond, then, otherwise) => self.branches(*cond, then, otherwise),
             Statement::Block(head, body, loc) => {
                 self.parts(head);
-                if self.body(body, false, *loc) {
+                // Icarus crashes on `always_comb` with a bare `cover`.
+                let is_combinational = matches!(head[..], [Part::Static("always_comb")]);
+                if self.body(body, is_combinational, *loc) {
                     self.out.line("end");
                 }
             }
@@ -34,19 +36,13 @@ impl Printer<'_> {
             Statement::Simulation(body) => self.simulation(|p| p.statements(body)),
             Statement::Waived(warnings, body) => self.waived(warnings, |p| p.statements(body)),
             Statement::Instance(instance) => self.instance(instance),
-            Statement::Define(words) => words
-                .clone()
-                .map(Word)
-                .filter(|&word| self.is_variable(word))
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|word| {
-                    self.waived(&["BLKSEQ"], |p| {
-                        p.out.text(&p.module.nets[p.module.graph[word].net.unwrap_or(0) as usize].name);
-                        p.definition(word);
-                        p.out.text(";").end(p.module.graph[word].loc);
-                    });
-                }),
+            Statement::Define(words) => {
+                for word in words.clone().map(Word) {
+                    if self.is_variable(word) {
+                        self.waived(&["BLKSEQ"], |p| p.assignment(word));
+                    }
+                }
+            }
         }
     }
 
@@ -75,11 +71,11 @@ impl Printer<'_> {
     }
 
     /// What follows a head. Returns whether it has left a `begin` open.
-    /// `before_else` keeps an `if` within it from taking an `else` that is not its own.
-    fn body(&mut self, body: &[Statement], before_else: bool, loc: Loc) -> bool {
+    /// `is_closed` encloses an `if` or an assertion, which would take a following `else` as its own.
+    fn body(&mut self, body: &[Statement], is_closed: bool, loc: Loc) -> bool {
         let is_single = match self.only(body) {
-            Some(Statement::Line(..)) => !before_else || !self.is_assertion(body),
-            Some(Statement::If(_, _, otherwise)) => !before_else && otherwise.is_empty(),
+            Some(Statement::Line(..)) => !is_closed || !self.is_assertion(body),
+            Some(Statement::If(_, _, otherwise)) => !is_closed && otherwise.is_empty(),
             _ => false,
         };
         let begins = !is_single || self.style.always_begin;

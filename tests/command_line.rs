@@ -1,0 +1,124 @@
+//! The command line around the compiler: files as people save them, limits, and outputs that fail.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+const GCD: &str = include_str!("../examples/gcd.mlir");
+
+fn gatewright(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gatewright"));
+    command.args(shlex::split(arguments).unwrap()).current_dir(folder);
+    command
+}
+
+fn compile(text: impl AsRef<[u8]>, flags: &str) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.MLIR"), text).unwrap();
+    gatewright(folder.path(), &format!("verilog in.MLIR {flags}")).output().unwrap()
+}
+
+fn refusal(text: impl AsRef<[u8]>) -> String {
+    let output = compile(text, "");
+    assert_eq!(output.status.code(), Some(2));
+    String::from_utf8(output.stderr).unwrap()
+}
+
+#[test]
+fn files_as_people_save_them() {
+    let clean = compile(GCD, "").stdout;
+    assert!(clean.starts_with(b"// Generated"));
+    for text in [
+        format!("\u{feff}{GCD}"),
+        GCD.replace('\n', "\r\n"),
+        GCD.replace("  ", "\t"),
+        GCD.trim_end().into(),
+        format!("// größte 公约数 {{\n{GCD}"),
+    ] {
+        assert_eq!(compile(text, "").stdout, clean);
+    }
+    assert!(refusal(b"ML\xefR\x01").contains("circt-opt"));
+    assert!(refusal(b"// ok\n// \xff").contains("in.MLIR:2:4: expected UTF-8"));
+}
+
+#[test]
+fn limits_are_named() {
+    let nested = format!(
+        "hw.module @m(in %c: i1) {{ sv.initial {{ {} {} }} }}",
+        "sv.if %c {".repeat(5000),
+        "}".repeat(5000)
+    );
+    assert!(refusal(nested).contains("limit of 4096 levels"));
+    assert!(refusal(format!("#a = {}", "[".repeat(100_000))).contains("limit of 200 levels"));
+    let doubling: String = (0..60).map(|n| format!("#a{} = [#a{n}, #a{n}]\n", n + 1)).collect();
+    assert!(refusal(format!("#a0 = 1\n{doubling}")).contains("expands past the limit"));
+}
+
+#[test]
+fn depth_needs_no_stack() {
+    let chain: String = (0..30_000).rev().map(|n| format!("%{} = comb.sub %a, %{n} : i8\n", n + 1)).collect();
+    let nested = format!("sv.initial {{ {} sv.finish 1 {} }}", "sv.if %c {".repeat(4000), "}".repeat(4000));
+    let output = compile(
+        format!(
+            "hw.module @m(in %0: i8, in %a: i8, in %c: i1, out o: i8) {{ {chain} {nested} hw.output %30000 : i8 }}"
+        ),
+        "",
+    );
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert_eq!((text.matches("- ").count(), text.matches("if (c)").count()), (30_000, 4000));
+}
+
+#[test]
+fn output_does_not_depend_on_threads() {
+    let text: String = (0..60)
+        .map(|n| GCD.replace("@gcd", &format!("@gcd{n}")).replace("i16", &format!("i{}", 60 - n)))
+        .collect();
+    let (one, four) = (compile(&text, "-j1"), compile(&text, "-j4"));
+    assert!(one.status.success() && one.stdout == four.stdout);
+}
+
+#[test]
+fn a_failed_run_leaves_its_output_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.mlir"), "hw.module @m() { \"tool.op\"() : () -> () }").unwrap();
+    fs::write(folder.path().join("out.sv"), "before").unwrap();
+    assert_eq!(
+        gatewright(folder.path(), "verilog in.mlir -o out.sv").output().unwrap().status.code(),
+        Some(2)
+    );
+    assert_eq!(fs::read_to_string(folder.path().join("out.sv")).unwrap(), "before");
+}
+
+#[test]
+fn a_depfile_names_the_input_and_a_closed_pipe_is_no_error() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("my gcd.mlir"), GCD).unwrap();
+    assert!(
+        gatewright(folder.path(), "verilog 'my gcd.mlir' --split rtl --depfile gcd.d")
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(fs::read_to_string(folder.path().join("gcd.d")).unwrap(), "rtl/filelist.f: my\\ gcd.mlir\n");
+
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output =
+        gatewright(folder.path(), "verilog 'my gcd.mlir'").stdout(Stdio::from(writer)).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error() {
+    let output = compile(GCD, "-o /dev/full");
+    assert!(output.status.code() == Some(2) && output.stderr.starts_with(b"error: cannot write /dev/full"));
+}
+
+#[test]
+fn svg_without_graphviz_says_so() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.mlir"), GCD).unwrap();
+    let output = gatewright(folder.path(), "graph in.mlir -o out.svg").env("PATH", "").output().unwrap();
+    assert!(output.status.code() == Some(2) && output.stderr.starts_with(b"error: SVG needs Graphviz"));
+}

@@ -1,0 +1,3 @@
+// RUN: opt %s --message-format json
+hw.module @twice() {}
+hw.module @twice() {}

@@ -29,6 +29,8 @@ pub enum Trait {
     SymbolTable,
     /// The ops in its regions run in order, so a value must be defined before it is used.
     Sequential,
+    /// The ops in its regions should use no value from outside, so passes make none do so.
+    Isolated,
 }
 
 /// How many of something an op has.

@@ -70,7 +70,7 @@ ops! {
 
     /// Runs its region, which receives `inputs` as arguments, on an edge.
     Triggered = "hw.triggered" (trigger: Value as BIT, inputs: Values as Constraint::ANY) [edge: Edge = "event"]
-        .format("$edge $trigger {($inputs) : %type(inputs)} %region %attrs").region().traits(&[Trait::Sequential])
+        .format("$edge $trigger {($inputs) : %type(inputs)} %region %attrs").region().traits(&[Trait::Sequential, Trait::Isolated])
         .verify(verify_triggered);
 
     /// Holds type declarations.

@@ -246,6 +246,10 @@ impl<'a> Lowering<'a> {
                     // Within a process, an expression is evaluated in its place.
                     if is_procedural {
                         self.define(op, &mut statements)?;
+                    } else if value::has_effect(op) && !op.is_used() {
+                        let (word, width) = (self.value(op.result(0))?, self.vector(op.ty(), op.loc())?);
+                        let sink = self.temporary("_unused", NetKind::Wire, width, op);
+                        statements.push(self.continuous(Place::whole(sink), word, op.loc()));
                     }
                 } else if op.name().starts_with("seq.") {
                     self.state(op, &mut state)?;

@@ -29,13 +29,16 @@ struct Printer<'a> {
     out: Writer<'a>,
     namespace: Namespace,
     usage: Usage,
+    /// The warnings that are switched off at this point.
+    waivers: Vec<&'static str>,
     bound: Vec<(Ident, String)>,
 }
 
 pub(super) fn module(mut module: Module, sources: &Sources, style: &Style) -> ModuleText {
     let namespace = std::mem::replace(&mut module.namespace, Namespace::new(style));
     let (out, usage) = (Writer::new(sources, style), Usage::new(&module));
-    let mut printer = Printer { module: &module, style, out, namespace, usage, bound: Vec::new() };
+    let mut printer =
+        Printer { module: &module, style, out, namespace, usage, waivers: Vec::new(), bound: Vec::new() };
     printer.header();
     let before = printer.out.len();
     printer.indented(|p| p.scope(0, &module.statements));
@@ -75,10 +78,18 @@ impl Printer<'_> {
         self.out.depth -= 1;
     }
 
-    fn waived(&mut self, warnings: &[&str], print: impl FnOnce(&mut Self)) {
-        warnings.iter().for_each(|warning| self.out.line(&format!("/* verilator lint_off {warning} */")));
+    fn waived(&mut self, warnings: &[&'static str], print: impl FnOnce(&mut Self)) {
+        let outer = self.waivers.len();
+        for &warning in warnings {
+            if !self.waivers.contains(&warning) {
+                self.out.line(&format!("/* verilator lint_off {warning} */"));
+                self.waivers.push(warning);
+            }
+        }
         print(self);
-        warnings.iter().for_each(|warning| self.out.line(&format!("/* verilator lint_on {warning} */")));
+        for warning in self.waivers.split_off(outer) {
+            self.out.line(&format!("/* verilator lint_on {warning} */"));
+        }
     }
 
     fn header(&mut self) {

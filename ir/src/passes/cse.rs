@@ -47,7 +47,9 @@ pub fn merge_twins(body: &mut Body, hints: &[Ident]) -> Result<u64> {
             };
             known.find(hash_in(block), same).map(|&(_, other)| other)
         };
-        let outer = || (op.block() != body.entry()).then(|| twin_in(body.entry())).flatten();
+        let sees_entry =
+            || op.block() != body.entry() && !op.ancestors().any(|outer| outer.has(Trait::Isolated));
+        let outer = || sees_entry().then(|| twin_in(body.entry())).flatten();
         let Some(twin) = twin_in(op.block()).or_else(outer) else {
             known.insert_unique(hash_in(op.block()), (hash_in(op.block()), id), |&(hash, _)| hash);
             continue;

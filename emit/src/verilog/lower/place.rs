@@ -18,6 +18,8 @@ pub(super) struct Drivers {
     pub(super) homes: Vec<ScopeId>,
     /// The nets that have a driver for all of their bits.
     whole: FxHashSet<NetId>,
+    /// The nets that have a driver which the preprocessor may remove.
+    pub(super) conditional: FxHashSet<NetId>,
     /// The first process that assigns to each variable, and whether another does too.
     processes: FxHashMap<NetId, (Op, bool)>,
     /// The variables that a blocking assignment changes.
@@ -224,7 +226,9 @@ impl<'a> Lowering<'a> {
     /// Waives Verilator's warnings about nets that the design leaves undriven or drives twice.
     pub(super) fn waive_drivers(&mut self) {
         for (id, net) in self.module.nets.iter_mut().enumerate() {
-            if matches!(net.kind, NetKind::Wire | NetKind::Variable) && !self.drivers.whole.contains(&id) {
+            if matches!(net.kind, NetKind::Wire | NetKind::Variable)
+                && (!self.drivers.whole.contains(&id) || self.drivers.conditional.contains(&id))
+            {
                 net.waivers.push("UNDRIVEN");
             }
             if self.drivers.processes.get(&id).is_some_and(|&(_, is_shared)| is_shared) {

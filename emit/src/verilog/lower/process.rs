@@ -19,7 +19,9 @@ impl<'a> Lowering<'a> {
     pub(super) fn statement(&mut self, op: OpRef<'a>) -> Result<Vec<Statement>> {
         let statement = match op.name() {
             _ if !op.def().is_known() => return Err(unsupported(op)),
-            "hw.output" | "sv.wire" | "sv.reg" | "sv.logic" => return Ok(Vec::new()),
+            "hw.output" | "sv.wire" | "sv.reg" | "sv.logic" | "sv.xmr" | "sv.xmr.ref" => {
+                return Ok(Vec::new());
+            }
             "hw.wire" if self.is_reference(op.result(0)) => return Ok(Vec::new()),
             "hw.instance" => self.instance(op)?,
             "hw.wire" => return self.assign(op, Place::whole(self.nets[&op.result(0)]), op.operands()[0]),
@@ -62,6 +64,14 @@ impl<'a> Lowering<'a> {
             .ancestors()
             .find(|outer| !sv::is_procedural(*outer))
             .filter(|outer| !outer.is::<sv::Initial>());
+        // Without its macro, a driver behind an `ifdef` is none.
+        if op
+            .ancestors()
+            .take_while(|outer| self.home(outer.block()) >= self.drivers.homes[place.net])
+            .any(|outer| outer.name().starts_with("sv.ifdef"))
+        {
+            self.drivers.conditional.insert(place.net);
+        }
         let mut statement = match op.name() {
             "sv.force" => {
                 return Ok(vec![Statement::Simulation(vec![Statement::Line(
@@ -99,7 +109,8 @@ impl<'a> Lowering<'a> {
         }
         let head = match op.name() {
             "sv.initial" => parts!["initial"],
-            "sv.alwayscomb" if self.style.always_comb => parts!["always_comb"],
+            // `always @*` never runs if all that it reads is constant.
+            _ if events.is_empty() && self.style.always_comb => parts!["always_comb"],
             _ if events.is_empty() => parts!["always @*"],
             _ => self.event_control(&events)?,
         };

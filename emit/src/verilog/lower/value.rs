@@ -318,7 +318,7 @@ impl<'a> Lowering<'a> {
     }
 }
 
-fn has_effect(op: OpRef) -> bool {
+pub(super) fn has_effect(op: OpRef) -> bool {
     op.is::<sv::VerbatimEffect>()
         || op.is::<sv::MacroEffect>()
         || op.get::<sv::System>().is_some_and(|call| !SYNTHESISABLE.contains(&&*call.function))

@@ -94,7 +94,7 @@ impl Printer<'_> {
         place.address.inspect(|&address| self.index(address, 1));
         if let Some((low, width)) = place.bits {
             match self.module.graph.bits(low) {
-                Some(low) => self.bit_range(low.clamped(i32::MAX as u32), width),
+                Some(low) => self.bit_range(low.clamped(1 << 30), width),
                 None => self.index(low, width),
             }
         }

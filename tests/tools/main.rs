@@ -1,6 +1,7 @@
 //! Tests that hand our output to other people's tools. A test whose tool is missing shows as
 //! ignored; where the variable `CI` is set, it fails.
 
+mod calyx;
 mod harness;
 mod random;
 mod verilog;
@@ -8,6 +9,7 @@ mod verilog;
 fn main() {
     let mut trials = Vec::new();
     trials.extend(verilog::trials());
+    trials.extend(calyx::trials());
     trials.extend(random::trials());
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
 }

@@ -1,8 +1,8 @@
 //! Control statements.
 
 use super::component::Writer;
-use super::syntax::{Name, at_attributes};
-use gatewright_dialects::calyx::{self, Binding, Call, Control, Empty, Enable};
+use super::syntax::{Name, at_attributes, is_reserved};
+use gatewright_dialects::calyx::{self, Binding, Call, Control, Empty, Enable, Role};
 use gatewright_ir::{Attr, Block, Ident, OpRef, Result, ident};
 use itertools::Itertools;
 
@@ -15,7 +15,25 @@ impl Writer<'_> {
                 .flat_map(OpRef::walk)
                 .any(|op| op.regions().is_empty() || !op.operands().is_empty())
         };
-        calyx::section::<Control>(self.body).filter(has_work).map_or(Ok(()), |block| self.sequence(block, ""))
+        match calyx::section::<Control>(self.body).filter(has_work) {
+            Some(block) => self.sequence(block, ""),
+            None => self.finish_at_once(),
+        }
+    }
+
+    /// The Calyx compiler refuses a component without control unless something drives its `done`.
+    fn finish_at_once(&mut self) -> Result<()> {
+        let ports = self.netlist.own(Role::Go).zip(self.netlist.own(Role::Done));
+        let Some((go, done)) = ports.filter(|&(_, done)| !self.body.is_used(done)) else { return Ok(()) };
+        let (go, done) = (self.atom(go)?, self.atom(done)?);
+        let name = self.unused_name("_finished".to_owned());
+        self.extra_cells.push(format!("{name} = std_reg(1);"));
+        self.extra_wires.extend([
+            format!("{name}.in = {go} & !{name}.out ? 1'd1;"),
+            format!("{name}.write_en = 1'd1;"),
+            format!("{done} = {name}.out;"),
+        ]);
+        Ok(())
     }
 
     /// The statements of a block as one. `prefix` is `static ` or nothing.
@@ -61,7 +79,7 @@ impl Writer<'_> {
         let mut text = self.cell_name(call.callee).to_string();
         if !call.references.is_empty() {
             let formal = |name: Ident| {
-                if super::syntax::is_reserved(&name) { format!("{name}_").into() } else { name }
+                if is_reserved(&name) { format!("{name}_").into() } else { name }
             };
             let references = call
                 .references

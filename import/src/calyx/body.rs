@@ -120,6 +120,10 @@ impl BodyReader<'_> {
                 })?;
             return Ok(Prototype::Library(primitive, arguments));
         };
+        if !definition.is::<hw::ExternModule>() {
+            // The Calyx compiler ignores any parameters of a component.
+            return Ok(Prototype::Component(kind));
+        }
         let mut parameters = Parameter::of(definition);
         ensure!(
             parameters.len() == arguments.len(),
@@ -137,11 +141,7 @@ impl BodyReader<'_> {
             );
             parameter.value = Some(Attr::int(32, value));
         }
-        Ok(if definition.is::<hw::ExternModule>() {
-            Prototype::Extern(kind, parameters)
-        } else {
-            Prototype::Component(kind)
-        })
+        Ok(Prototype::Extern(kind, parameters))
     }
 
     fn wire(&mut self) -> Result<()> {

@@ -14,9 +14,9 @@ use super::normalize::is_sequence;
 use super::promote::PROMOTED;
 use crate::calyx::control::inner_first;
 use crate::calyx::{
-    Assign, Cell, Control, Enable, Latencies, Netlist, StaticGroup, StaticIf, StaticPar, StaticSeq,
+    Assign, Cell, Control, Enable, Latencies, Netlist, Role, StaticGroup, StaticIf, StaticPar, StaticSeq,
 };
-use crate::calyx::{is_marked, is_static_form, section};
+use crate::calyx::{is_marked, is_static_form, names, section};
 use gatewright_ir::pass::Pass;
 use gatewright_ir::{
     Attr, Block, Body, Builder, Ident, Op, OpRef, Point, Result, SymbolName, SymbolRef, Value,
@@ -120,13 +120,16 @@ impl Compactor<'_> {
         // An instance or a pipeline may be at work all the while, so it too counts as outside.
         let is_outside = |cell: Option<&Cell>| {
             let is_passive = |cell: &Cell| {
-                cell.is_combinational
-                    || cell.primitive().is_some() && cell.role(crate::calyx::Role::Go).is_some()
+                cell.is_combinational || cell.primitive().is_some() && cell.role(Role::Go).is_some()
             };
             cell.is_none_or(|cell| self.exposed.contains(&cell.op) || !is_passive(cell))
         };
         for Assign { dest, src, guard } in group.inner_ops(0).filter_map(OpRef::get) {
             let (cell, _) = self.netlist.port(dest)?;
+            // A caller may bind an input to the very cell that it supplies.
+            if cell.is_some_and(|cell| is_marked(body.op(cell.op), names::REFERENCE)) {
+                footprint.writes.insert(None);
+            }
             footprint
                 .writes
                 .extend(cell.map(|cell| Some(cell.op)).into_iter().chain(is_outside(cell).then_some(None)));

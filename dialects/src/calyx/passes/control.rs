@@ -13,11 +13,11 @@ use super::signals::Signals;
 use crate::calyx::cell::declared_latency;
 use crate::calyx::control::barrier;
 use crate::calyx::{
-    Control, Cycle, Empty, Enable, GroupDone, Hole, HoleKind, If, Latencies, Netlist, Par, Role, StaticGroup,
-    StaticIf, StaticPar, While,
+    Control, Cycle, Empty, Enable, GroupDone, GroupGo, Hole, HoleKind, If, Latencies, Netlist, Par, Role,
+    StaticGroup, StaticIf, StaticPar, While,
 };
 use crate::calyx::{is_marked, named_group, names, ports, section};
-use crate::comb::Predicate;
+use crate::comb::{Or, Predicate};
 use gatewright_ir::pass::Pass;
 use gatewright_ir::{
     Attr, Block, Body, Ident, Op, OpRef, Result, Scope, SymbolRef, Type, Value, ensure, ident,
@@ -80,10 +80,9 @@ fn lower(body: &mut Body, scope: Scope) -> Result<()> {
         (Latencies::of(body, &netlist)?, declared_latency(component, &ports(component)));
     let found = latencies.of_block(body, Some(control));
     // Callers rely on a component that is written as static throughout being so, declared or not.
-    let mut groups = body.ops(control).flat_map(OpRef::walk).filter_map(|op| netlist.group(body, op));
-    let promised =
-        promised.or(found.filter(|&cycles| cycles > 0 && !groups.any(|group| is_marked(group, PROMOTED))));
-    drop(groups);
+    let is_promoted = |op| netlist.group(body, op).is_some_and(|group| is_marked(group, PROMOTED));
+    let is_written_static = !body.ops(control).flat_map(OpRef::walk).any(is_promoted);
+    let promised = promised.or(found.filter(|&cycles| cycles > 0 && is_written_static));
     if let Some(promised) = promised {
         ensure!(
             found.is_some_and(|found| found <= promised),
@@ -260,10 +259,7 @@ impl Machine<'_> {
         {
             let window = self.s.during(start, latency, range)?;
             // An op of its own follows `window` if that is a back edge.
-            let window = self
-                .s
-                .editor
-                .value(crate::comb::Or { inputs: [window].into_iter().collect(), two_state: true });
+            let window = self.s.editor.value(Or { inputs: [window].into_iter().collect(), two_state: true });
             self.windows.entry(cycle).or_default().push(window);
         }
         let active = self.s.during(start, latency, 0..latency)?;
@@ -336,7 +332,7 @@ impl Machine<'_> {
             else {
                 continue;
             };
-            if op.is::<crate::calyx::GroupGo>() {
+            if op.is::<GroupGo>() {
                 let hole = Hole {
                     group: SymbolRef(editor.op(group).symbol().unwrap_or_default()),
                     kind: HoleKind::Go,

@@ -6,7 +6,8 @@
 
 use crate::calyx::control::inner_first;
 use crate::calyx::{
-    Assign, Control, Group, GroupDone, Hole, If, Netlist, Prototype, Repeat, Role, Seq, StaticGroup, While,
+    Assign, Control, Group, GroupDone, GroupGo, Hole, If, Netlist, Prototype, Repeat, Role, Seq, StaticGroup,
+    While,
 };
 use crate::hw;
 use gatewright_ir::pass::Pass;
@@ -55,8 +56,7 @@ fn flatten(body: &mut Body) -> Result<()> {
 
 /// The groups whose holes are read or written, so that they do not answer to control alone.
 pub(super) fn structural_groups(body: &Body) -> FxHashSet<Ident> {
-    let driven =
-        body.walk().filter(|op| op.is::<crate::calyx::GroupGo>()).filter_map(|op| op.parent()?.symbol());
+    let driven = body.walk().filter(|op| op.is::<GroupGo>()).filter_map(|op| op.parent()?.symbol());
     body.all::<Hole>().into_iter().map(|(_, hole)| hole.group.0).chain(driven).collect()
 }
 

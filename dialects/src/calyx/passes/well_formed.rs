@@ -3,7 +3,9 @@
 //!
 //! It leaves every component [relaxed](names::RELAXED), as the later passes need.
 
-use crate::calyx::{Call, Cell, Instance, Netlist, Prototype, entry_point, is_component, is_marked, names};
+use crate::calyx::{
+    Call, Cell, Instance, Netlist, Prototype, Role, entry_point, is_component, is_marked, names,
+};
 use gatewright_ir::pass::Pass;
 use gatewright_ir::{Attr, Design, Ident, Op, OpRef, Result, ensure};
 use itertools::Itertools;
@@ -19,6 +21,9 @@ pub fn well_formed() -> Pass {
         |design, _| {
             let (components, mut references) = (bottom_up(design)?, FxHashMap::<Ident, Vec<Cell>>::default());
             let entry = entry_point(design).map(OpRef::id);
+            if let Some(name) = design.root().attr(names::ENTRY_POINT.into()).filter(|_| entry.is_none()) {
+                return Err(design.root().loc().error(format!("the entry point {name} is no component")));
+            }
             for unit in components.iter().filter_map(|&component| design.unit(component)) {
                 let netlist = Netlist::of(unit.body, unit.scope())?;
                 unit.body.walk().try_for_each(|op| {
@@ -84,7 +89,7 @@ fn check(op: OpRef, call: &Call, netlist: &Netlist, references: &FxHashMap<Ident
             let fits = cell
                 .port(&port.name)
                 .is_some_and(|(found, _)| (found.ty, found.is_output) == (port.ty, port.is_output));
-            let is_implicit = matches!(port.role, crate::calyx::Role::Clock | crate::calyx::Role::Reset);
+            let is_implicit = matches!(port.role, Role::Clock | Role::Reset);
             ensure!(
                 fits || is_implicit,
                 loc,

@@ -10,6 +10,7 @@ mod invokes;
 mod normalize;
 mod promote;
 mod references;
+mod sampling;
 mod signals;
 mod unshare;
 mod well_formed;

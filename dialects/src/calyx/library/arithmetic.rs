@@ -82,11 +82,10 @@ fn product(c: &mut Circuit, operands: [Value; 2], signed: bool) -> Value {
 
 fn multiplier(c: &mut Circuit, signed: bool) {
     let go = c.input("go");
-    let operands = ["left", "right"].map(|port| {
-        let zero = c.zero_like(c.input(port));
-        let operand = c.mux(go, c.input(port), zero);
-        c.delayed(port, operand, Some(0))
-    });
+    // As a synchronous reset, the clearing fits within the input registers of a DSP block.
+    let idle = c.not(go);
+    let clear = c.or(&[c.input("reset"), idle]);
+    let operands = ["left", "right"].map(|port| c.cleared(port, c.input(port), clear));
     let out = product(c, operands, signed);
     let out = c.sampled("", out, go, Some(0));
     c.output("out", out);

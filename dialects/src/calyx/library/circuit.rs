@@ -74,6 +74,12 @@ impl Circuit<'_, '_> {
         register
     }
 
+    /// `value`, one cycle later; or zero if `clear` was high.
+    pub(super) fn cleared(&mut self, name: &str, value: Value, clear: Value) -> Value {
+        let (name, reset_value) = (format!("{}_{name}", self.name), Some(self.zero_like(value)));
+        self.builder.value(FirReg { reset: Some(clear), reset_value, ..FirReg::new(name, value, self.clock) })
+    }
+
     /// `value` as it was when `enable` was last high.
     pub(super) fn sampled(&mut self, name: &str, value: Value, enable: Value, reset: Option<u64>) -> Value {
         let width = self.width(value);

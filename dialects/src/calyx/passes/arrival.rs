@@ -2,14 +2,16 @@
 //! instance drives from anything that the component's control could reach within the cycle.
 //!
 //! Control may test such a port, and start a group on the outcome, in one cycle, without making a
-//! combinational loop through the hierarchy.
+//! combinational loop through the hierarchy. The inputs that are [sampled](SAMPLED) are marked too.
 
-use super::flow::{Arrival, EARLY, Flow, STORED, drivers};
+use super::flow::{Arrival, EARLY, Flow, STORED, drivers, exposed, is_set};
+use super::normalize::structural_groups;
+use super::sampling::SAMPLED;
 use super::well_formed::bottom_up;
 use crate::calyx::component::set_ports;
 use crate::calyx::{GroupDone, Netlist, Port, Prototype, Role, entry_point, ports};
 use gatewright_ir::pass::Pass;
-use gatewright_ir::{Attr, Design, Ident, Op, OpRef, Result};
+use gatewright_ir::{Attr, Design, Ident, Op, OpRef, Result, Value};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,7 +22,7 @@ pub fn mark_arrival() -> Pass {
         "Mark the ports that control can test without delay",
         |design, _| {
             let order = bottom_up(design)?;
-            order.iter().try_for_each(|&component| mark_outputs(design, component))?;
+            order.iter().try_for_each(|&component| mark_from_within(design, component))?;
             // Of each component that has an instance, the inputs that one of them drives late.
             let mut late = FxHashMap::<Ident, FxHashSet<Ident>>::default();
             let entry = entry_point(design).map(OpRef::id);
@@ -54,7 +56,7 @@ fn mark(design: &mut Design, component: Op, attribute: &str, test: impl Fn(usize
 }
 
 /// A `done` that nothing drives yet counts as stored, and control lowering makes it so.
-fn mark_outputs(design: &mut Design, component: Op) -> Result<()> {
+fn mark_from_within(design: &mut Design, component: Op) -> Result<()> {
     let (body, scope) = design.body_mut(component);
     let (netlist, mut flow) = (Netlist::of(body, scope)?, Flow::default());
     let stored = netlist
@@ -62,7 +64,16 @@ fn mark_outputs(design: &mut Design, component: Op) -> Result<()> {
         .iter()
         .map(|&(port, value)| port.is_output && flow.facts(body, &netlist, value).arrival == Arrival::Stored);
     let stored = stored.collect_vec();
+    // Groups that others enable may be active while the component is not.
+    let (is_structural, exposed) =
+        (!structural_groups(body).is_empty(), FxHashSet::from_iter(exposed(body, &netlist)));
+    let is_sampled = |&(port, value): &(Port, Value)| match port.is_output {
+        true => is_set(port, SAMPLED),
+        false => port.role == Role::Data && !is_structural && !exposed.contains(&value),
+    };
+    let sampled = netlist.own_ports().iter().map(is_sampled).collect_vec();
     mark(design, component, STORED, |index, _| stored[index]);
+    mark(design, component, SAMPLED, |index, _| sampled[index]);
     Ok(())
 }
 

@@ -9,7 +9,7 @@
 //! is, since its timing may matter.
 
 use super::Editor;
-use super::flow::{drivers, sources};
+use super::flow::{exposed, trace};
 use super::normalize::is_sequence;
 use super::promote::PROMOTED;
 use crate::calyx::control::inner_first;
@@ -18,9 +18,7 @@ use crate::calyx::{
 };
 use crate::calyx::{is_marked, is_static_form, names, section};
 use gatewright_ir::pass::Pass;
-use gatewright_ir::{
-    Attr, Block, Body, Builder, Ident, Op, OpRef, Point, Result, SymbolName, SymbolRef, Value,
-};
+use gatewright_ir::{Attr, Block, Builder, Ident, Op, OpRef, Point, Result, SymbolName, SymbolRef};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -31,8 +29,9 @@ const REACH: usize = 1024;
 pub fn compact() -> Pass {
     Pass::on_body("calyx-compact", "Run independent statements of a sequence side by side", |body, cx| {
         let netlist = Netlist::of(body, cx.scope())?;
-        let (exposed, statements) =
-            (exposed(body, &netlist), inner_first(body).into_iter().map(OpRef::id).collect_vec());
+        let exposed =
+            exposed(body, &netlist).into_iter().filter_map(|value| Some(netlist.owner(value)?.op)).collect();
+        let statements = inner_first(body).into_iter().map(OpRef::id).collect_vec();
         let (editor, latencies) = (Editor::new(body, cx.scope()), Latencies::default());
         let mut compactor =
             Compactor { editor, netlist: &netlist, exposed, latencies, footprints: FxHashMap::default() };
@@ -60,36 +59,6 @@ struct Compactor<'a> {
     latencies: Latencies,
     /// Of the statements that may move, until the one around them takes it.
     footprints: FxHashMap<Op, Footprint>,
-}
-
-/// Calls `visit` on all that reaches `roots` within a cycle. Says whether it kept within `limit`.
-fn trace(
-    body: &Body,
-    netlist: &Netlist,
-    mut pending: Vec<Value>,
-    limit: usize,
-    mut visit: impl FnMut(Value),
-) -> bool {
-    let (mut seen, limit) = (FxHashSet::default(), limit.saturating_add(pending.len()));
-    while let Some(value) = pending.pop().filter(|_| seen.len() <= limit) {
-        if seen.insert(value) {
-            visit(value);
-            pending.extend(sources(body, netlist, value));
-        }
-    }
-    seen.len() <= limit
-}
-
-fn exposed(body: &Body, netlist: &Netlist) -> FxHashSet<Op> {
-    let stateful = netlist.cells().filter(|cell| !cell.is_combinational).flat_map(Cell::inputs);
-    let outputs = netlist.own_ports().iter().filter(|(port, _)| port.is_output).map(|&(_, value)| value);
-    let sinks =
-        stateful.chain(outputs).filter(|&sink| drivers(body, sink).any(|op| op.block() == netlist.wires()));
-    let mut cells = FxHashSet::default();
-    trace(body, netlist, sinks.collect(), usize::MAX, |value| {
-        cells.extend(netlist.owner(value).map(|cell| cell.op))
-    });
-    cells
 }
 
 impl Compactor<'_> {

@@ -1,10 +1,11 @@
 //! What reaches a value within a cycle, by way of guards, combinational cells and continuous
 //! assignments.
 
-use crate::calyx::{Assign, Netlist, Port, Prototype, Role, Undef, is_logic};
+use crate::calyx::{Assign, Cell, Netlist, Port, Prototype, Role, Undef, is_logic};
 use crate::hw;
-use gatewright_ir::{Body, Value, Values};
-use rustc_hash::FxHashMap;
+use gatewright_ir::{Body, OpRef, Value, Values};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::hash_map::Entry;
 
 /// On an output of a component: it is [`Arrival::Stored`].
 pub(super) const STORED: &str = "stored";
@@ -54,7 +55,7 @@ impl Flow {
                     .map(|source| self.facts[source])
                     .fold(own_facts(body, netlist, value), join);
                 self.facts.insert(value, facts);
-            } else if let std::collections::hash_map::Entry::Vacant(entry) = self.facts.entry(value) {
+            } else if let Entry::Vacant(entry) = self.facts.entry(value) {
                 // A value that is met again before it is ready is on a loop, and this stands.
                 entry.insert(UNKNOWN);
                 pending.push((value, true));
@@ -99,7 +100,7 @@ pub(super) fn sources(body: &Body, netlist: &Netlist, value: Value) -> Values {
 }
 
 /// The assignments to a port.
-pub(super) fn drivers(body: &Body, port: Value) -> impl Iterator<Item = gatewright_ir::OpRef<'_>> + Clone {
+pub(super) fn drivers(body: &Body, port: Value) -> impl Iterator<Item = OpRef<'_>> + Clone {
     body.uses(port).filter(|at| at.index == 0).map(|at| body.op(at.op)).filter(|op| op.is::<Assign>())
 }
 
@@ -110,7 +111,8 @@ pub(super) fn is_done(netlist: &Netlist, value: Value) -> bool {
     })
 }
 
-fn is_set(port: Port, attribute: &str) -> bool {
+/// Whether a pass has marked a port.
+pub(super) fn is_set(port: Port, attribute: &str) -> bool {
     port.attrs.is_some_and(|attrs| attrs.get(format!("calyx.{attribute}").into()).is_some())
 }
 
@@ -130,4 +132,34 @@ fn own_facts(body: &Body, netlist: &Netlist, value: Value) -> Facts {
         ),
     };
     Facts { arrival, sees_done: is_done(netlist, value) }
+}
+
+/// Calls `visit` on all that reaches `roots` within a cycle. Says whether it kept within `limit`.
+pub(super) fn trace(
+    body: &Body,
+    netlist: &Netlist,
+    mut pending: Vec<Value>,
+    limit: usize,
+    mut visit: impl FnMut(Value),
+) -> bool {
+    let (mut seen, limit) = (FxHashSet::default(), limit.saturating_add(pending.len()));
+    while let Some(value) = pending.pop().filter(|_| seen.len() <= limit) {
+        if seen.insert(value) {
+            visit(value);
+            pending.extend(sources(body, netlist, value));
+        }
+    }
+    seen.len() <= limit
+}
+
+/// All that continuous assignments tie to state or to the component's outputs, and so may be
+/// looked at in any cycle.
+pub(super) fn exposed(body: &Body, netlist: &Netlist) -> Vec<Value> {
+    let stateful = netlist.cells().filter(|cell| !cell.is_combinational).flat_map(Cell::inputs);
+    let outputs = netlist.own_ports().iter().filter(|(port, _)| port.is_output).map(|&(_, value)| value);
+    let sinks =
+        stateful.chain(outputs).filter(|&sink| drivers(body, sink).any(|op| op.block() == netlist.wires()));
+    let mut values = Vec::new();
+    trace(body, netlist, sinks.collect(), usize::MAX, |value| values.push(value));
+    values
 }

@@ -7,13 +7,14 @@
 //! An invoke that supplies `ref` cells is left for [`lower_references`](super::lower_references).
 
 use super::Editor;
+use super::sampling::INVOKE;
 use crate::calyx::{
     Binding, Call, Cycle, Enable, Group, GroupDone, Netlist, Prototype, Role, StaticGroup, is_marked, names,
 };
 use crate::comb::Logic;
 use gatewright_ir::clone::{Excerpt, Mapping, Outside};
 use gatewright_ir::pass::Pass;
-use gatewright_ir::{Body, Builder, Ident, Op, Point, Result, SymbolName, SymbolRef};
+use gatewright_ir::{Attr, Body, Builder, Ident, Op, Point, Result, SymbolName, SymbolRef};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// `calyx-lower-invokes`
@@ -51,6 +52,7 @@ pub(super) fn lower(editor: &mut Editor, netlist: &Netlist, op: Op, call: &Call)
         Some(latency) => editor.build(StaticGroup { name, latency }),
         None => editor.build(Group { name }),
     };
+    editor.set_attr(group, INVOKE.into(), Attr::unit());
     editor.enter(group);
     if let Some(go) = callee.role(Role::Go) {
         let is_pulsed = match callee.prototype {

@@ -7,7 +7,8 @@
 //!
 //! A port of a `ref` cell that the component does not use is left out. The invokes become groups.
 
-use super::flow::PULSE;
+use super::flow::{PULSE, is_set};
+use super::sampling::{SAMPLED, is_free};
 use super::well_formed::bottom_up;
 use super::{Editor, invokes};
 use crate::calyx::component::set_ports;
@@ -115,7 +116,13 @@ fn expose(design: &mut Design, component: Op, attribute: &str) -> Result<Exposed
     for cell in cells {
         let (loc, entry, list) =
             (editor.op(cell.op).loc(), editor.entry(), exposed.entry(cell.name).or_default());
-        for &(port, value) in &cell.ports {
+        let is_known = is_reference && cell.latency.is_some() && cell.primitive().is_some();
+        let free = cell
+            .ports
+            .iter()
+            .map(|&(port, value)| is_known && is_free(&editor, cell, port, value))
+            .collect_vec();
+        for (&(port, value), is_free) in cell.ports.iter().zip(free) {
             let is_implicit = matches!(port.role, Role::Clock | Role::Reset);
             if is_reference && is_implicit {
                 // The owner of the cell drives these.
@@ -130,8 +137,12 @@ fn expose(design: &mut Design, component: Op, attribute: &str) -> Result<Exposed
             while !taken.insert(Ident::new(&name)) {
                 name.push('_');
             }
-            let attrs = (port.role == Role::Done || port.attribute(PULSE).is_some())
-                .then(|| Attr::dict([(format!("calyx.{PULSE}").into(), Attr::unit())]));
+            let mark = if port.role == Role::Done || is_set(port, PULSE) {
+                Some(PULSE)
+            } else {
+                is_free.then_some(SAMPLED)
+            };
+            let attrs = mark.map(|mark| Attr::dict([(format!("calyx.{mark}").into(), Attr::unit())]));
             signature.push(Port::new(Ident::new(&name), port.ty, !port.is_output, attrs));
             list.push((port, Ident::new(&name)));
             let argument = editor.add_argument(entry, port.ty, loc);

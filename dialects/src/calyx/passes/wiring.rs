@@ -9,7 +9,9 @@
 
 mod checks;
 
-use super::flow::drivers;
+use super::flow::is_set;
+use super::normalize::is_one;
+use super::sampling::{SAMPLED, is_free};
 use crate::calyx::library::Circuit;
 use crate::calyx::{
     Assign, Cell, Control, Cycle, GroupDone, GroupGo, Hole, HoleKind, Netlist, Port, Prototype, Role, Undef,
@@ -21,12 +23,12 @@ use crate::seq::ToClock;
 use gatewright_ir::pass::Pass;
 use gatewright_ir::passes::remove_dead_ops;
 use gatewright_ir::{
-    Attr, AttrField, Body, Builder, Design, Ident, Loc, Op, OpRef, Point, Result, Scope, Type, Value, ensure,
-    ident,
+    Attr, AttrField, Bits, Body, Builder, Design, Ident, Loc, Op, OpRef, Point, Result, Scope, Type, Value,
+    ensure, ident,
 };
 use indexmap::IndexMap;
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// With the option `probes`, a wire whose name is that of a group followed by this is high while
 /// the group is active.
@@ -91,7 +93,7 @@ struct Driver {
     /// `None` for always.
     active: Option<Value>,
     group: Option<Ident>,
-    is_guarded: bool,
+
     loc: Loc,
 }
 
@@ -138,7 +140,7 @@ impl Wiring<'_> {
             .own_ports()
             .iter()
             .filter(|(port, _)| port.is_output)
-            .map(|&(_, value)| w.connect(value, false))
+            .map(|&(port, value)| w.connect(value, is_set(port, SAMPLED)))
             .collect();
         checks::clashes(&mut w.b, netlist, &w.checks, probes);
         checks::files(&mut w.b, &external);
@@ -172,13 +174,7 @@ impl Wiring<'_> {
             };
             let terms = gate.map(|group| activity[&group]).into_iter().chain(guard).collect_vec();
             let active = (!terms.is_empty()).then(|| self.b.locate(loc).and(&terms));
-            self.drivers.entry(sink).or_default().push(Driver {
-                src,
-                active,
-                group: gate,
-                is_guarded: guard.is_some(),
-                loc,
-            });
+            self.drivers.entry(sink).or_default().push(Driver { src, active, group: gate, loc });
         }
         // Control has replaced the cycles of every static group that it enables.
         for op in old.iter().map(|&op| self.b.op(op)).filter(|op| op.is::<Cycle>()) {
@@ -246,7 +242,7 @@ impl Wiring<'_> {
     /// The value of the active driver; with none, zero, or anything if `is_free`.
     fn select(&mut self, sink: Sink, width: u32, is_free: bool) -> Value {
         // Drivers that agree do not clash.
-        let mut by_source = IndexMap::<Result<&gatewright_ir::Bits, Value>, Vec<Driver>>::new();
+        let mut by_source = IndexMap::<Result<&Bits, Value>, Vec<Driver>>::new();
         for &driver in self.drivers.get(&sink).into_iter().flatten() {
             by_source
                 .entry(
@@ -273,7 +269,7 @@ impl Wiring<'_> {
             [(Some(active), first), (_, second)] if is_free => self.b.mux(active, first, second),
             _ => {
                 let terms = choices.into_iter().map(|(active, src)| match active {
-                    Some(active) if width == 1 && super::normalize::is_one(&self.b, src) => active,
+                    Some(active) if width == 1 && is_one(&self.b, src) => active,
                     Some(active) if width == 1 => self.b.and(&[active, src]),
                     Some(active) => self.b.mux(active, src, zero),
                     None => src,
@@ -284,40 +280,13 @@ impl Wiring<'_> {
         }
     }
 
-    /// Whether a cell looks at an input only in cycles in which something drives it.
-    fn is_free(&self, cell: &Cell, port: Port, value: Value) -> bool {
-        // A skid buffer passes its data on at all times, and programs count on it staying.
-        if cell.port("i_valid").is_some() && cell.primitive().is_some() {
-            return port.name == ident!("in");
-        }
-        let is_sampled = cell.primitive().is_some_and(|primitive| primitive.samples(port));
-        let of = |port| self.drivers.get(&Sink::Port(port)).into_iter().flatten();
-        let Some(go) = cell
-            .role(Role::Go)
-            .filter(|_| is_sampled && drivers(&self.b, value).count() == self.b.uses(value).count())
-        else {
-            return false;
-        };
-        let covered: FxHashSet<_> =
-            of(value).filter(|driver| !driver.is_guarded).map(|driver| driver.group).collect();
-        // A memory with two enables looks at its data only if both are high.
-        let enable = cell
-            .port("write_en")
-            .filter(|_| port.name == ident!("write_data"))
-            .map_or(go, |(_, enable)| enable);
-        of(enable).all(|driver| {
-            covered.contains(&driver.group)
-                || self.b.get::<hw::Constant>(driver.src).is_some_and(|constant| constant.value.is_zero())
-        })
-    }
-
     /// The value of an input. A clock or reset that nothing drives is the component's, and the
     /// component's reset reaches a cell even if a group drives that too.
     fn input(&mut self, cell: &Cell, port: Port, value: Value) -> Result<Value> {
         let driven = self.drivers.get(&Sink::Port(value)).map_or(&[][..], Vec::as_slice);
         let (is_open, is_taken_over) =
             (driven.is_empty(), driven.iter().any(|driver| driver.group.is_none()));
-        let selected = self.connect(value, self.is_free(cell, port, value));
+        let selected = self.connect(value, is_free(&self.b, cell, port, value));
         match (port.role, self.netlist.own(port.role)) {
             (Role::Clock | Role::Reset, Some(own)) if is_open => Ok(own),
             (Role::Reset, Some(own)) if !is_taken_over => Ok(self.b.or(&[own, selected])),

@@ -105,7 +105,7 @@ impl Diagnostic {
         let near = known.into_iter().filter(|name| name.as_ref().len().abs_diff(written.len()) < 16);
         let scored =
             near.map(|name| (strsim::damerau_levenshtein(written, name.as_ref()), name.as_ref().to_owned()));
-        match scored.min() {
+        match scored.min_by(|a, b| (a.0, a.1.len(), &a.1).cmp(&(b.0, b.1.len(), &b.1))) {
             Some((distance, name)) if distance <= written.len().div_ceil(3) => {
                 self.help(format!("did you mean `{name}`?"))
             }

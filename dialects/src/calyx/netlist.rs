@@ -27,7 +27,14 @@ impl Netlist {
         let places = (0..).zip(&own).map(|(index, &(_, value))| (value, (None, index))).collect();
         let mut netlist = Self { cells: IndexMap::default(), own, places, wires };
         for op in body.ops(body.entry()).filter(|&op| is_cell(op)) {
-            netlist.insert(Cell::of(op, scope)?);
+            let cell = Cell::of(op, scope)?;
+            if let Some(first) = netlist.cell(cell.name) {
+                return Err(op
+                    .loc()
+                    .error(format!("`@{}` is defined twice", cell.name))
+                    .note(body.op(first.op).loc(), "first here"));
+            }
+            netlist.insert(cell);
         }
         Ok(netlist)
     }

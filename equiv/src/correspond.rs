@@ -5,7 +5,7 @@
 
 use crate::aig::{Lit, skewed};
 use crate::sweep::{Effort, Outcome, sweep};
-use crate::system::System;
+use crate::system::{CLOCK_LEVEL, System};
 use crate::unroll::{Start, Step, Unroller};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -50,6 +50,8 @@ impl Classes {
                     classes.leaders[(other + bit) as usize] = other + bit;
                     classes.leaders[(start + bit) as usize] = other + bit;
                 }
+            } else if register.name.starts_with(CLOCK_LEVEL) {
+                classes.leaders[start as usize] = start;
             } else {
                 waiting.insert((&register.name, width), start);
             }

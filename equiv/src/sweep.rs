@@ -73,6 +73,9 @@ pub(crate) fn sweep(aig: &Aig, pairs: &[[Lit; 2]], effort: Effort, wanted: usize
     };
     let mut copies = vec![Lit::FALSE; aig.len()];
     let cone = aig.cone(open.iter().flat_map(|&index| pairs[index]));
+    // At first, the earlier design is only a reference: what is equal within it need not be found.
+    let earlier = open.iter().map(|&index| pairs[index][0].min(pairs[index][1]));
+    let is_reference = aig.cone(earlier.filter(|_| effort.level == 0));
     for node in (1..aig.len()).filter(|&node| cone[node]) {
         if node % 1024 == 0 && effort.is_over() {
             return Outcome::Equal { except: open };
@@ -81,6 +84,7 @@ pub(crate) fn sweep(aig: &Aig, pairs: &[[Lit; 2]], effort: Effort, wanted: usize
             aig.gate(node).map(|args| args.map(|arg| arg.through(&copies))),
             signatures[node],
             phases[node],
+            is_reference[node],
         );
     }
 
@@ -121,7 +125,7 @@ struct Sweeper {
 
 impl Sweeper {
     /// Adds a gate, or without `args` an input.
-    fn copy(&mut self, args: Option<[Lit; 2]>, signature: u64, phase: bool) -> Lit {
+    fn copy(&mut self, args: Option<[Lit; 2]>, signature: u64, phase: bool, is_reference: bool) -> Lit {
         let lit = match args {
             Some([a, b]) => self.aig.and(a, b),
             None => self.aig.input(),
@@ -133,8 +137,10 @@ impl Sweeper {
             (lit.invert_if(phase), self.classes.get(&signature).cloned().unwrap_or_default());
         // Most gates that look constant are only rarely true, and unlike one another.
         let candidates = if signature == 0 { &[Lit::FALSE] } else { &class[..] };
-        let equal =
-            candidates.iter().rev().find(|&&other| args.is_some() && self.is_locally_equal([other, normal]));
+        let equal = candidates
+            .iter()
+            .rev()
+            .find(|&&other| args.is_some() && !is_reference && self.is_locally_equal([other, normal]));
         self.replacements.push(equal.map_or(lit, |other| other.invert_if(phase)));
         if equal.is_none() {
             let class = self.classes.entry(signature).or_default();

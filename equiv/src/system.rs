@@ -11,6 +11,9 @@ use std::collections::BTreeMap;
 /// The most bits in a memory without a twin that becomes registers, for those to correspond.
 const SMALL_MEMORY: u64 = 1 << 15;
 
+/// How the names of the registers start that hold the levels of free clocks, for both designs.
+pub(crate) const CLOCK_LEVEL: &str = "$clock";
+
 #[derive(Default)]
 pub(crate) struct System {
     /// [`Kind::Input`] numbers the miter's pairs of inputs.
@@ -66,7 +69,7 @@ impl System {
             }
             Clocking::Free(clocks) => {
                 for clock in clocks.iter().positions(|&is_clock| is_clock) {
-                    let level = system.add_register(format!("$clock{clock}"), Bits::zero(1));
+                    let level = system.add_register(format!("{CLOCK_LEVEL}{clock}"), Bits::zero(1));
                     (before[clock], system.registers[level].next) =
                         (system.registers[level].word, inputs[clock]);
                 }

@@ -1,3 +1,4 @@
 //! Readers of formats other than MLIR text.
 
 pub mod calyx;
+pub mod yosys;

@@ -43,6 +43,10 @@ impl Input {
             return gatewright_import::calyx::read(session.registry.clone(), &name, text, &self.libraries)
                 .map(ManuallyDrop::new);
         }
+        if gatewright_import::yosys::recognises(&text) {
+            return gatewright_import::yosys::read(session.registry.clone(), &name, text)
+                .map(ManuallyDrop::new);
+        }
         Design::parse(session.registry.clone(), &name, text).map(ManuallyDrop::new)
     }
 }

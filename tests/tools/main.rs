@@ -2,6 +2,7 @@
 //! ignored; where the variable `CI` is set, it fails.
 
 mod calyx;
+mod equiv;
 mod harness;
 mod random;
 mod verilog;
@@ -11,5 +12,6 @@ fn main() {
     trials.extend(verilog::trials());
     trials.extend(calyx::trials());
     trials.extend(random::trials());
+    trials.extend(equiv::trials());
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
 }

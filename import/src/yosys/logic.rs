@@ -1,0 +1,209 @@
+//! Combinational cells. A result is later cut, or extended with zeros, to the width of `Y`.
+
+use super::Reader;
+use super::json::Cell;
+use gatewright_dialects::comb::{self, Logic, Predicate};
+use gatewright_dialects::hw::{self, Array};
+use gatewright_ir::{Bits, Result, Type, Value};
+use itertools::Itertools;
+
+impl Reader<'_> {
+    /// None if the cell is of no known kind.
+    pub(super) fn logic(&mut self, cell: &Cell) -> Result<Option<Value>> {
+        let Ok(width) = cell.width("Y") else { return Ok(None) };
+        if let Some(gate) = cell.kind.strip_prefix("$_").and_then(|kind| kind.strip_suffix('_')) {
+            return self.gate(cell, gate);
+        }
+        let is_signed = cell.flag("A_SIGNED") && (cell.flag("B_SIGNED") || cell.bits("B").is_err());
+        let both = |this: &mut Self, width| {
+            Ok([this.extended(cell, "A", width, is_signed)?, this.extended(cell, "B", width, is_signed)?])
+        };
+        let widest = || Ok(cell.width("A")?.max(cell.width("B")?).max(1));
+        let two_state = false;
+        let kind = cell.kind.strip_prefix('$').unwrap_or_default();
+        Ok(Some(match kind {
+            "pos" | "buf" | "not" | "neg" => {
+                let (a, zero) = (self.extended(cell, "A", width, is_signed)?, self.b.int(width, 0));
+                match kind {
+                    "not" => self.b.not(a),
+                    "neg" => self.b.sub(zero, a),
+                    _ => a,
+                }
+            }
+            "and" | "or" | "xor" | "xnor" | "add" | "sub" | "mul" => {
+                let inputs: Result<[Value; 2]> = both(self, width);
+                let inputs = inputs?;
+                let result = match kind {
+                    "and" => self.b.and(&inputs),
+                    "or" => self.b.or(&inputs),
+                    "add" => self.b.add(&inputs),
+                    "sub" => self.b.sub(inputs[0], inputs[1]),
+                    "mul" => self.b.value(comb::Mul { inputs: inputs[..].into(), two_state }),
+                    _ => self.b.xor(&inputs),
+                };
+                self.inverted_if(kind == "xnor", result)
+            }
+            "div" | "mod" => {
+                let widest: Result<u32> = widest();
+                let [lhs, rhs] = both(self, widest?.max(width))?;
+                match (kind, is_signed) {
+                    ("div", false) => self.b.value(comb::DivU { lhs, rhs, two_state }),
+                    ("div", true) => self.b.value(comb::DivS { lhs, rhs, two_state }),
+                    (_, false) => self.b.value(comb::ModU { lhs, rhs, two_state }),
+                    (_, true) => self.b.value(comb::ModS { lhs, rhs, two_state }),
+                }
+            }
+            "eq" | "eqx" | "ne" | "nex" | "lt" | "le" | "gt" | "ge" => {
+                let [a, b] = both(self, widest()?)?;
+                let name = match kind {
+                    "lt" | "le" | "gt" | "ge" => format!("{}{kind}", if is_signed { 's' } else { 'u' }),
+                    _ => kind[..2].to_owned(),
+                };
+                let predicate = Predicate::ALL.iter().find(|predicate| predicate.keyword() == name);
+                self.b.compare(*predicate.expect("each of these has one"), a, b)
+            }
+            "reduce_or" | "reduce_bool" | "logic_not" => {
+                let any = self.truth(cell, "A")?;
+                self.inverted_if(kind == "logic_not", any)
+            }
+            "reduce_and" => {
+                let (a, ones) = (self.input(cell, "A")?, self.b.constant(&Bits::ones(cell.width("A")?)));
+                self.b.compare(Predicate::Eq, a, ones)
+            }
+            "reduce_xor" | "reduce_xnor" => {
+                let input = self.input(cell, "A")?;
+                let parity = self.b.value(comb::Parity { input, two_state });
+                self.inverted_if(kind == "reduce_xnor", parity)
+            }
+            "logic_and" | "logic_or" => {
+                let inputs = [self.truth(cell, "A")?, self.truth(cell, "B")?];
+                if kind == "logic_and" { self.b.and(&inputs) } else { self.b.or(&inputs) }
+            }
+            "shl" | "sshl" | "shr" | "sshr" | "shift" | "shiftx" => self.shift(cell, kind, width)?,
+            "mux" | "pmux" => {
+                let selects = cell.bits("S")?;
+                let cases =
+                    cell.sized("B", selects.len() as u64 * u64::from(width))?.chunks(width.max(1) as usize);
+                let default = self.sized(cell, "A", width)?;
+                selects.iter().zip(cases).fold(default, |rest, (&select, case)| {
+                    let (select, case) = (self.signal(&[select]), self.signal(case));
+                    self.b.mux(select, case, rest)
+                })
+            }
+            "bwmux" => {
+                let (a, b, select) = (
+                    self.sized(cell, "A", width)?,
+                    self.sized(cell, "B", width)?,
+                    self.sized(cell, "S", width)?,
+                );
+                self.blend(select, b, a)
+            }
+            "bmux" => {
+                let array = self.signal(cell.sized("A", u64::from(width) << cell.width("S")?.min(32))?);
+                let index = self.input(cell, "S")?;
+                self.element(array, index, width)
+            }
+            "lut" if cell.width("A")? <= 16 => {
+                let table = self.b.constant(&cell.constant("LUT")?.resize(1 << cell.width("A")?));
+                let index = self.input(cell, "A")?;
+                self.element(table, index, 1)
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn gate(&mut self, cell: &Cell, gate: &str) -> Result<Option<Value>> {
+        let ports = match gate {
+            "BUF" | "NOT" => &["A"][..],
+            "AND" | "NAND" | "OR" | "NOR" | "XOR" | "XNOR" | "ANDNOT" | "ORNOT" => &["A", "B"],
+            "MUX" | "NMUX" => &["A", "B", "S"],
+            "AOI3" | "OAI3" => &["A", "B", "C"],
+            "AOI4" | "OAI4" => &["A", "B", "C", "D"],
+            _ => return Ok(None),
+        };
+        let mut inputs: Vec<Value> = ports.iter().map(|port| self.sized(cell, port, 1)).try_collect()?;
+        if matches!(gate, "ANDNOT" | "ORNOT") {
+            inputs[1] = self.b.not(inputs[1]);
+        }
+        let result = match gate {
+            "MUX" | "NMUX" => self.b.mux(inputs[2], inputs[1], inputs[0]),
+            "XOR" | "XNOR" => self.b.xor(&inputs),
+            "OR" | "NOR" | "ORNOT" => self.b.or(&inputs),
+            "AOI3" | "AOI4" => {
+                let terms = inputs.chunks(2).map(|pair| self.b.and(pair)).collect_vec();
+                self.b.or(&terms)
+            }
+            "OAI3" | "OAI4" => {
+                let terms = inputs.chunks(2).map(|pair| self.b.or(pair)).collect_vec();
+                self.b.and(&terms)
+            }
+            _ => self.b.and(&inputs),
+        };
+        Ok(Some(
+            self.inverted_if(gate.starts_with('N') || gate == "XNOR" || gate.ends_with(['3', '4']), result),
+        ))
+    }
+
+    fn shift(&mut self, cell: &Cell, kind: &str, width: u32) -> Result<Value> {
+        let is_signed = cell.flag("A_SIGNED") && kind != "shiftx";
+        let a = self.extended(cell, "A", cell.width("A")?.max(width).max(1), is_signed)?;
+        // Both operands of a shift have one width, and the amount must lose nothing.
+        let (size, two_state) = (self.b.width(a).max(cell.width("B")?), false);
+        let goes_both_ways = kind.starts_with("shift") && cell.flag("B_SIGNED");
+        let rhs = self.extended(cell, "B", size, goes_both_ways)?;
+        if kind == "sshr" && is_signed {
+            let lhs = self.b.resize_signed(a, size);
+            return Ok(self.b.value(comb::ShrS { lhs, rhs, two_state }));
+        }
+        let lhs = self.b.resize(a, size);
+        if kind.ends_with("shl") {
+            return Ok(self.b.value(comb::Shl { lhs, rhs, two_state }));
+        }
+        let right = self.b.value(comb::ShrU { lhs, rhs, two_state });
+        if !goes_both_ways {
+            return Ok(right);
+        }
+        let (is_negative, zero) = (self.b.extract(rhs, size - 1, 1), self.b.int(size, 0));
+        let rhs = self.b.sub(zero, rhs);
+        let left = self.b.value(comb::Shl { lhs, rhs, two_state });
+        Ok(self.b.mux(is_negative, left, right))
+    }
+
+    fn extended(&mut self, cell: &Cell, port: &str, width: u32, is_signed: bool) -> Result<Value> {
+        let value = self.input(cell, port)?;
+        Ok(if is_signed && cell.width(port)? > 0 {
+            self.b.resize_signed(value, width)
+        } else {
+            self.b.resize(value, width)
+        })
+    }
+
+    fn truth(&mut self, cell: &Cell, port: &str) -> Result<Value> {
+        let value = self.input(cell, port)?;
+        Ok(if cell.width(port)? == 1 { value } else { self.b.compare_with(Predicate::Ne, value, 0) })
+    }
+
+    pub(super) fn inverted_if(&mut self, inverts: bool, value: Value) -> Value {
+        if inverts { self.b.not(value) } else { value }
+    }
+
+    /// The bits of `a` that `mask` selects, and the others of `b`.
+    pub(super) fn blend(&mut self, mask: Value, a: Value, b: Value) -> Value {
+        let rest = self.b.not(mask);
+        let parts = [self.b.and(&[mask, a]), self.b.and(&[rest, b])];
+        self.b.or(&parts)
+    }
+
+    /// Of packed elements of `width` bits.
+    pub(super) fn element(&mut self, packed: Value, index: Value, width: u32) -> Value {
+        let count = u64::from(self.b.width(packed) / width.max(1));
+        if count <= 1 {
+            return packed;
+        }
+        let (array, index) = (
+            self.b.cast(packed, Array::new(count, Type::int(width)).ty()),
+            self.b.resize(index, hw::index_width(count)),
+        );
+        self.b.value(hw::ArrayGet { input: array, index })
+    }
+}

@@ -9,6 +9,7 @@ mod foreign;
 mod graph;
 mod input;
 mod opt;
+mod programs;
 mod session;
 mod sim;
 mod verilog;

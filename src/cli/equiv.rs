@@ -1,11 +1,13 @@
 //! `gatewright equiv`, and the `--check` of other commands.
 
-use super::input::Input;
+use super::input::{Input, lower};
+use super::programs::{self, Comparison};
 use super::session::{Session, Status};
 use super::sim::{PERIOD, write_wave};
+use gatewright_dialects::calyx::is_component;
 use gatewright_equiv::{Check, Counterexample, Miter, Options, Reset, Undecided, Verdict};
 use gatewright_ir::pass::PassManager;
-use gatewright_ir::{Design, Result};
+use gatewright_ir::{Design, Diagnostic, Loc, Result};
 use gatewright_sim::wave::Selection;
 use indicatif::{ProgressBar, ProgressFinish};
 use std::path::{Path, PathBuf};
@@ -51,6 +53,9 @@ pub(super) struct Equiv {
     /// Also write the miter as AIGER, with one output that is true on a difference
     #[arg(long, value_name = "F")]
     export_aiger: Option<PathBuf>,
+    /// Run two Calyx programs on this data file, not on seeded contents
+    #[arg(long, value_name = "F")]
+    data: Option<PathBuf>,
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=TEXT]")]
     defines: Vec<String>,
@@ -88,7 +93,11 @@ impl Equiv {
 
     pub(super) fn run(self, session: &Session) -> Result<Status> {
         let (start, mut options) = (Instant::now(), self.options());
-        let (a, b) = (Input::new(&self.a).load(session)?, Input::new(&self.b).load(session)?);
+        let (mut a, mut b) = (Input::new(&self.a).read(session)?, Input::new(&self.b).read(session)?);
+        if self.data.is_some() || [&a, &b].iter().all(|design| design.ops().any(is_component)) {
+            return self.compare_programs(session, &a, &b);
+        }
+        [&mut a, &mut b].into_iter().try_for_each(|design| lower(session, design, Default::default()))?;
         let miter = Miter::new([&a, &b], &options)?;
         miter
             .netlists()
@@ -114,6 +123,30 @@ impl Equiv {
         };
         session.write(None, &[text])?;
         Ok(status(&verdict))
+    }
+
+    fn compare_programs(&self, session: &Session, a: &Design, b: &Design) -> Result<Status> {
+        if self.wave.is_some() || self.export_aiger.is_some() || self.reset.is_some() {
+            return Err(Diagnostic::new(
+                "`--wave`, `--export-aiger` and `--reset` are for circuits, not for Calyx programs",
+            ));
+        }
+        let (text, status) =
+            match programs::compare(session, [(a, false), (b, false)], self.data.as_deref(), self.seed)? {
+                Comparison::Agree(runs) => (
+                    format!(
+                        "undecided: tested, not proved; runs in which the final memories agree: {runs}\n"
+                    ),
+                    Status::Undecided,
+                ),
+                Comparison::Differ(how, data) => {
+                    self.counterexample
+                        .as_deref()
+                        .map_or(Ok(()), |path| session.write(Some(path), &[data]))?;
+                    (format!("differs: {how}\n"), Status::CheckFailed)
+                }
+            };
+        session.write(None, &[text]).map(|()| status)
     }
 
     fn save(&self, session: &Session, miter: &Miter, counterexample: &Counterexample) -> Result<()> {
@@ -167,9 +200,25 @@ pub(super) struct CheckFlags {
     /// If a pass has changed the circuit, write its input here
     #[arg(long, value_name = "FILE", default_value = "check-reproducer.mlir", requires = "check")]
     check_reproducer: PathBuf,
+    /// Test the lowering of a Calyx program on this data file, not on seeded contents
+    #[arg(long = "data", value_name = "FILE", requires = "check")]
+    check_data: Option<PathBuf>,
 }
 
 impl CheckFlags {
+    /// Tests the optimised lowering of a Calyx program against the plain one. Gives the exit status if they differ.
+    pub(super) fn test_lowering(&self, session: &Session, program: &Design) -> Result<Option<Status>> {
+        if !self.check || !program.ops().any(is_component) {
+            return Ok(None);
+        }
+        let (diagnostic, status) = match programs::compare(session, [(program, true), (program, false)], self.check_data.as_deref(), 0)? {
+            Comparison::Agree(runs) => (Loc::UNKNOWN.warning(format!("the lowering of Calyx is tested, not proved; runs in which the final memories agree: {runs}")), None),
+            Comparison::Differ(how, _) => (Diagnostic::new(format!("the plain and the optimised lowering differ: {how}")), Some(Status::CheckFailed)),
+        };
+        session.report(&diagnostic);
+        Ok(status)
+    }
+
     /// Runs passes. Gives the exit status if the result is not proved, and must not be written.
     pub(super) fn run_passes(
         &self,

@@ -30,9 +30,7 @@ impl Input {
 
     pub(super) fn load_lowered(&self, session: &Session, lowering: Lowering) -> Result<ManuallyDrop<Design>> {
         let mut design = self.read(session)?;
-        if design.ops().any(calyx::is_component) {
-            session.run_passes(&mut crate::calyx::lowering(&design, lowering)?, &mut design)?;
-        }
+        lower(session, &mut design, lowering)?;
         Ok(design)
     }
 
@@ -84,4 +82,12 @@ fn read_bytes(source: impl Read, size: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(size as usize + 1);
     let read = source.take(limits::SOURCE_BYTES + 1).read_to_end(&mut bytes)?;
     if read as u64 > limits::SOURCE_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Lowers any Calyx in a design to hardware.
+pub(super) fn lower(session: &Session, design: &mut Design, lowering: Lowering) -> Result<()> {
+    if !design.ops().any(calyx::is_component) {
+        return Ok(());
+    }
+    session.run_passes(&mut crate::calyx::lowering(design, lowering)?, design)
 }

@@ -58,7 +58,11 @@ enum Init {
 impl Verilog {
     pub(super) fn run(self, session: &Session) -> Result<Status> {
         let target = if self.synthesis { Target::Synthesis } else { Target::Testbench };
-        let mut design = self.input.load_lowered(session, Lowering { target, plain: self.level == 0 })?;
+        let mut design = self.input.read(session)?;
+        if let Some(status) = self.check.test_lowering(session, &design)? {
+            return Ok(status);
+        }
+        super::input::lower(session, &mut design, Lowering { target, plain: self.level == 0 })?;
         let level = if self.level == 0 { Level::Plain } else { Level::Optimised };
         let mut manager =
             PassManager::from(pipelines::to_verilog(&session.registry, self.top.as_deref(), level)?);

@@ -134,8 +134,11 @@ impl Search<'_> {
         for effort in efforts {
             for guess in std::mem::take(&mut guesses) {
                 (self.progress)(Stage::Correspondence);
-                let Some(invariant) = refiner.refine(guess.clone(), effort) else { continue };
-                guesses.extend((!invariant.is_final).then_some(guess));
+                // Starting again would lose much, so this may take half of the time that is left.
+                let half = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
+                let invariant = refiner.refine(guess.clone(), Effort { deadline: half, ..effort });
+                guesses.extend(invariant.as_ref().is_none_or(|found| !found.is_final).then_some(guess));
+                let Some(invariant) = invariant else { continue };
                 let still_open: rustc_hash::FxHashSet<_> = invariant.open_claims.into_iter().collect();
                 open.retain(|claim| still_open.contains(claim));
                 known = invariant.classes;

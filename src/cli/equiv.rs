@@ -203,14 +203,18 @@ pub(super) struct CheckFlags {
     /// Test the lowering of a Calyx program on this data file, not on seeded contents
     #[arg(long = "data", value_name = "FILE", requires = "check")]
     check_data: Option<PathBuf>,
+    #[arg(skip)]
+    defines: Vec<String>,
 }
 
 impl CheckFlags {
     /// Tests the optimised lowering of a Calyx program against the plain one. Gives the exit status if they differ.
-    pub(super) fn test_lowering(&self, session: &Session, program: &Design) -> Result<Option<Status>> {
+    pub(super) fn test_lowering(&mut self, session: &Session, program: &Design) -> Result<Option<Status>> {
         if !self.check || !program.ops().any(is_component) {
             return Ok(None);
         }
+        // The testbench's reading and writing of files is no part of the circuit.
+        self.defines.push("SYNTHESIS".into());
         let (diagnostic, status) = match programs::compare(session, [(program, true), (program, false)], self.check_data.as_deref(), 0)? {
             Comparison::Agree(runs) => (Loc::UNKNOWN.warning(format!("the lowering of Calyx is tested, not proved; runs in which the final memories agree: {runs}")), None),
             Comparison::Differ(how, _) => (Diagnostic::new(format!("the plain and the optimised lowering differ: {how}")), Some(Status::CheckFailed)),
@@ -228,7 +232,12 @@ impl CheckFlags {
         top: Option<String>,
     ) -> Result<Option<Status>> {
         let check = Check::new(
-            Options { tops: [top, None], timeout: self.check_timeout, ..Options::default() },
+            Options {
+                tops: [top, None],
+                defines: self.defines.clone(),
+                timeout: self.check_timeout,
+                ..Options::default()
+            },
             Some(self.check_reproducer.clone()),
         );
         if self.check {

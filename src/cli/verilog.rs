@@ -56,7 +56,7 @@ enum Init {
 }
 
 impl Verilog {
-    pub(super) fn run(self, session: &Session) -> Result<Status> {
+    pub(super) fn run(mut self, session: &Session) -> Result<Status> {
         let target = if self.synthesis { Target::Synthesis } else { Target::Testbench };
         let mut design = self.input.read(session)?;
         if let Some(status) = self.check.test_lowering(session, &design)? {

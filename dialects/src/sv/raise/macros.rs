@@ -98,6 +98,29 @@ impl Macros {
         rest
     }
 
+    /// The lines of `text` that its conditions keep. None unless each of those is a line, and ends within it.
+    fn select_lines(&self, text: &str) -> Option<String> {
+        let (mut kept, mut open) = (String::new(), Vec::new());
+        for line in text.lines() {
+            match line.split_whitespace().collect_vec()[..] {
+                [test @ ("`ifdef" | "`ifndef"), name] => {
+                    open.push(self.0.contains_key(name) == (test == "`ifdef"))
+                }
+                ["`else"] => *open.last_mut()? ^= true,
+                ["`endif"] => _ = open.pop()?,
+                _ if ["`if", "`els", "`endif", "`define", "`undef"]
+                    .iter()
+                    .any(|word| line.contains(word)) =>
+                {
+                    return None;
+                }
+                _ if open.contains(&false) => {}
+                _ => kept.extend([line, "\n"]),
+            }
+        }
+        open.is_empty().then_some(kept)
+    }
+
     /// `text` with the macros that are defined put in.
     fn expand(&self, text: &str) -> String {
         let mut text = text.to_owned();
@@ -153,6 +176,7 @@ impl Macros {
                 "sv.macro.error" => return Err(op.error("is reached with the macros that are defined")),
                 "sv.verbatim" | "sv.macro.ref" => {
                     let text = used.or(text).unwrap_or_default();
+                    let text = macros.select_lines(&without_comments(&text)).unwrap_or(text);
                     let has_directives =
                         ["`define", "`undef"].iter().any(|directive| text.contains(directive));
                     let text = if has_directives { macros.to_mut().read_directives(&text) } else { text };

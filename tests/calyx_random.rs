@@ -3,6 +3,7 @@
 
 use gatewright::calyx::{Data, Run, lowering};
 use gatewright::dialects::calyx::passes::{Lowering, Target};
+use gatewright::sim::{Engine, Options};
 use itertools::Itertools;
 use proptest::prelude::{ProptestConfig, any, proptest};
 use std::rc::Rc;
@@ -222,8 +223,7 @@ fn run(text: &str, plain: bool) -> gatewright::ir::Result<String> {
         &design,
     )?;
     lowering(&design, Lowering { target: Target::Simulator, plain })?.run(&mut design)?;
-    let mut options = gatewright::sim::Options::default();
-    options.engine = gatewright::sim::Engine::Interpreter;
+    let options = Options { engine: Engine::Interpreter, ..Options::default() };
     let mut run = Run::new(&design, data, options)?;
     run.finish(100_000, |_, _| {})?;
     run.report()

@@ -9,7 +9,7 @@
 //! is, since its timing may matter.
 
 use super::Editor;
-use super::flow::{exposed, trace};
+use super::flow::{Flow, exposed};
 use super::normalize::is_sequence;
 use super::promote::PROMOTED;
 use crate::calyx::control::inner_first;
@@ -33,8 +33,14 @@ pub fn compact() -> Pass {
             exposed(body, &netlist).into_iter().filter_map(|value| Some(netlist.owner(value)?.op)).collect();
         let statements = inner_first(body).into_iter().map(OpRef::id).collect_vec();
         let (editor, latencies) = (Editor::new(body, cx.scope()), Latencies::default());
-        let mut compactor =
-            Compactor { editor, netlist: &netlist, exposed, latencies, footprints: FxHashMap::default() };
+        let mut compactor = Compactor {
+            editor,
+            netlist: &netlist,
+            exposed,
+            latencies,
+            flow: Flow::default(),
+            footprints: FxHashMap::default(),
+        };
         statements.into_iter().try_for_each(|op| compactor.statement(op))?;
         section::<Control>(&compactor.editor).map_or(Ok(()), |block| compactor.sequence(block).map(drop))
     })
@@ -57,6 +63,7 @@ struct Compactor<'a> {
     /// The cells that continuous assignments tie to state or to the component's outputs.
     exposed: FxHashSet<Op>,
     latencies: Latencies,
+    flow: Flow,
     /// Of the statements that may move, until the one around them takes it.
     footprints: FxHashMap<Op, Footprint>,
 }
@@ -70,7 +77,7 @@ impl Compactor<'_> {
                 .netlist
                 .group(op.body(), op)
                 .filter(|&group| is_marked(group, PROMOTED))
-                .and_then(|group| self.footprint(group));
+                .and_then(|group| Footprint::of(group, self.netlist, &self.exposed, &mut self.flow));
         } else if is_promoted && op.is::<StaticPar>() {
             let threads = op.inner_ops(0).map(OpRef::id).collect_vec();
             footprint = self.union(&threads);
@@ -82,40 +89,6 @@ impl Compactor<'_> {
         }
         self.footprints.extend(footprint.map(|footprint| (id, footprint)));
         self.latencies.add(self.editor.op(id), self.netlist)
-    }
-
-    fn footprint(&self, group: OpRef) -> Option<Footprint> {
-        let (body, mut footprint, mut roots) = (group.body(), Footprint::default(), Vec::new());
-        // An instance or a pipeline may be at work all the while, so it too counts as outside.
-        let is_outside = |cell: Option<&Cell>| {
-            let is_passive = |cell: &Cell| {
-                cell.is_combinational || cell.primitive().is_some() && cell.role(Role::Go).is_some()
-            };
-            cell.is_none_or(|cell| self.exposed.contains(&cell.op) || !is_passive(cell))
-        };
-        for Assign { dest, src, guard } in group.inner_ops(0).filter_map(OpRef::get) {
-            let (cell, _) = self.netlist.port(dest)?;
-            // A caller may bind an input to the very cell that it supplies.
-            if cell.is_some_and(|cell| is_marked(body.op(cell.op), names::REFERENCE)) {
-                footprint.writes.insert(None);
-            }
-            footprint
-                .writes
-                .extend(cell.map(|cell| Some(cell.op)).into_iter().chain(is_outside(cell).then_some(None)));
-            roots.extend([src].into_iter().chain(guard));
-        }
-        let read = |value| {
-            let Some((cell, _)) = self.netlist.port(value) else { return };
-            let is_register = cell
-                .and_then(Cell::primitive)
-                .is_some_and(|primitive| primitive.name().as_str() == "std_reg");
-            footprint.reads.extend(
-                cell.map(|cell| (Some(cell.op), is_register))
-                    .into_iter()
-                    .chain(is_outside(cell).then_some((None, false))),
-            );
-        };
-        trace(body, self.netlist, roots, REACH, read).then_some(footprint)
     }
 
     /// Takes the footprints of statements, and joins them if all have one.
@@ -203,5 +176,41 @@ impl Compactor<'_> {
             self.latencies.add(self.editor.op(wait), self.netlist)?;
         }
         Ok(thread)
+    }
+}
+
+impl Footprint {
+    fn of(group: OpRef, netlist: &Netlist, exposed: &FxHashSet<Op>, flow: &mut Flow) -> Option<Footprint> {
+        let (body, mut footprint, mut roots) = (group.body(), Footprint::default(), Vec::new());
+        // An instance or a pipeline may be at work all the while, so it too counts as outside.
+        let is_outside = |cell: Option<&Cell>| {
+            let is_passive = |cell: &Cell| {
+                cell.is_combinational || cell.primitive().is_some() && cell.role(Role::Go).is_some()
+            };
+            cell.is_none_or(|cell| exposed.contains(&cell.op) || !is_passive(cell))
+        };
+        for Assign { dest, src, guard } in group.inner_ops(0).filter_map(OpRef::get) {
+            let (cell, _) = netlist.port(dest)?;
+            // A caller may bind an input to the very cell that it supplies.
+            if cell.is_some_and(|cell| is_marked(body.op(cell.op), names::REFERENCE)) {
+                footprint.writes.insert(None);
+            }
+            footprint
+                .writes
+                .extend(cell.map(|cell| Some(cell.op)).into_iter().chain(is_outside(cell).then_some(None)));
+            roots.extend([src].into_iter().chain(guard));
+        }
+        let read = |value| {
+            let Some((cell, _)) = netlist.port(value) else { return };
+            let is_register = cell
+                .and_then(Cell::primitive)
+                .is_some_and(|primitive| primitive.name().as_str() == "std_reg");
+            footprint.reads.extend(
+                cell.map(|cell| (Some(cell.op), is_register))
+                    .into_iter()
+                    .chain(is_outside(cell).then_some((None, false))),
+            );
+        };
+        flow.trace(body, netlist, roots, REACH, read).then_some(footprint)
     }
 }

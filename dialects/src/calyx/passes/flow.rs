@@ -39,6 +39,7 @@ const UNKNOWN: Facts = Facts { arrival: Arrival::Late, sees_done: false };
 pub(super) struct Flow {
     facts: FxHashMap<Value, Facts>,
     grouped: FxHashMap<Value, bool>,
+    sources: FxHashMap<Value, Values>,
 }
 
 impl Flow {
@@ -73,6 +74,27 @@ impl Flow {
             .or_insert_with(|| drivers(body, port).all(|op| op.block() != netlist.wires()))
     }
 
+    /// Calls `visit` on all that reaches `pending` within a cycle. Says whether it kept within `limit`.
+    pub(super) fn trace(
+        &mut self,
+        body: &Body,
+        netlist: &Netlist,
+        mut pending: Vec<Value>,
+        limit: usize,
+        mut visit: impl FnMut(Value),
+    ) -> bool {
+        let (mut seen, limit) = (FxHashSet::default(), limit.saturating_add(pending.len()));
+        while let Some(value) = pending.pop().filter(|_| seen.len() <= limit) {
+            if seen.insert(value) {
+                visit(value);
+                pending.extend_from_slice(
+                    self.sources.entry(value).or_insert_with(|| sources(body, netlist, value)),
+                );
+            }
+        }
+        seen.len() <= limit
+    }
+
     /// The latest arrival among values.
     pub(super) fn latest(&mut self, body: &Body, netlist: &Netlist, values: &[Value]) -> Arrival {
         values.iter().map(|&value| self.facts(body, netlist, value).arrival).max().unwrap_or(Arrival::Stored)
@@ -80,7 +102,7 @@ impl Flow {
 }
 
 /// The values of which this one is a function whatever group is active.
-pub(super) fn sources(body: &Body, netlist: &Netlist, value: Value) -> Values {
+fn sources(body: &Body, netlist: &Netlist, value: Value) -> Values {
     match netlist.port(value) {
         _ if netlist.is_sink(value) => {
             let continuous = drivers(body, value).filter(|op| op.block() == netlist.wires());
@@ -134,24 +156,6 @@ fn own_facts(body: &Body, netlist: &Netlist, value: Value) -> Facts {
     Facts { arrival, sees_done: is_done(netlist, value) }
 }
 
-/// Calls `visit` on all that reaches `roots` within a cycle. Says whether it kept within `limit`.
-pub(super) fn trace(
-    body: &Body,
-    netlist: &Netlist,
-    mut pending: Vec<Value>,
-    limit: usize,
-    mut visit: impl FnMut(Value),
-) -> bool {
-    let (mut seen, limit) = (FxHashSet::default(), limit.saturating_add(pending.len()));
-    while let Some(value) = pending.pop().filter(|_| seen.len() <= limit) {
-        if seen.insert(value) {
-            visit(value);
-            pending.extend(sources(body, netlist, value));
-        }
-    }
-    seen.len() <= limit
-}
-
 /// All that continuous assignments tie to state or to the component's outputs, and so may be
 /// looked at in any cycle.
 pub(super) fn exposed(body: &Body, netlist: &Netlist) -> Vec<Value> {
@@ -160,6 +164,6 @@ pub(super) fn exposed(body: &Body, netlist: &Netlist) -> Vec<Value> {
     let sinks =
         stateful.chain(outputs).filter(|&sink| drivers(body, sink).any(|op| op.block() == netlist.wires()));
     let mut values = Vec::new();
-    trace(body, netlist, sinks.collect(), usize::MAX, |value| values.push(value));
+    Flow::default().trace(body, netlist, sinks.collect(), usize::MAX, |value| values.push(value));
     values
 }

@@ -87,10 +87,22 @@ impl Miter {
         let (a, b): (Result<_>, Result<_>) = rayon::join(|| elaborate(0), || elaborate(1));
         let sides = [a?, b?];
         let mut differences = Vec::new();
-        let inputs =
-            pair(sides.each_ref().map(|side| &side.inputs[..]), ["input", "output"], &mut differences);
-        let mut outputs =
-            pair(sides.each_ref().map(|side| &side.outputs[..]), ["output", "input"], &mut differences);
+        // A tool may drop a black box that has no inputs, and on which nothing depends.
+        let used = sides.each_ref().map(|side| side.influence(side.outputs.iter().map(|port| port.word)));
+        let is_needed =
+            |side: usize, port: &Port| port.black_box.is_none() || used[side][port.word.0 as usize];
+        let inputs = pair(
+            sides.each_ref().map(|side| &side.inputs[..]),
+            ["input", "output"],
+            is_needed,
+            &mut differences,
+        );
+        let mut outputs = pair(
+            sides.each_ref().map(|side| &side.outputs[..]),
+            ["output", "input"],
+            |_, _| true,
+            &mut differences,
+        );
         if !differences.is_empty() {
             let more = differences.len().checked_sub(LISTED + 1).map(|more| format!("and {} more", more + 1));
             let list = differences.into_iter().take(LISTED).chain(more).join("; ");
@@ -176,8 +188,14 @@ impl Miter {
     }
 }
 
-/// `kinds` is what these are called in the top module, and in a black box.
-fn pair(sides: [&[Port]; 2], kinds: [&str; 2], differences: &mut Vec<String>) -> Vec<[usize; 2]> {
+/// `kinds` is what these are called in the top module, and in a black box. A port that `is_needed`
+/// on its side must have a partner.
+fn pair(
+    sides: [&[Port]; 2],
+    kinds: [&str; 2],
+    is_needed: impl Fn(usize, &Port) -> bool,
+    differences: &mut Vec<String>,
+) -> Vec<[usize; 2]> {
     let key = |port: &Port| {
         (port.black_box.is_some(), port.black_box.map_or(port.name.to_string(), |_| plain(&port.name)))
     };
@@ -190,6 +208,7 @@ fn pair(sides: [&[Port]; 2], kinds: [&str; 2], differences: &mut Vec<String>) ->
     let mut pairs = Vec::new();
     for (index, a) in with_bits(0) {
         match unmatched.get_mut(&key(a)).and_then(Vec::pop).map(|other| (other, &sides[1][other])) {
+            None if !is_needed(0, a) => {}
             None => differences.push(format!("only A has {}", describe(a))),
             Some((_, b)) if a.width != b.width => {
                 differences.push(format!("{} has {} bits in A and {} in B", describe(a), a.width, b.width))
@@ -205,6 +224,7 @@ fn pair(sides: [&[Port]; 2], kinds: [&str; 2], differences: &mut Vec<String>) ->
         unmatched
             .into_values()
             .flatten()
+            .filter(|&index| is_needed(1, &sides[1][index]))
             .sorted()
             .map(|index| format!("only B has {}", describe(&sides[1][index]))),
     );

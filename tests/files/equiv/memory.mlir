@@ -1,6 +1,7 @@
 // RUN: equiv %s %s --top ram --top-b renamed
 // RUN: equiv %s %s --top ram --top-b hole
 // RUN: equiv %s %s --top boxed --top-b boxed_twisted
+// RUN: equiv %s %s --top idle_box --top-b boxed
 
 hw.module @ram(in %clk: !seq.clock, in %at: i20, in %d: i32, out o: i32) {
   %m = seq.firmem 0, 1, undefined, port_order : <1048576 x 32>
@@ -37,5 +38,13 @@ hw.module @boxed_twisted(in %a: i1, out o: i1) {
   %true = hw.constant true
   %n = comb.xor %a, %true : i1
   %y = hw.instance "u" @box(x: %n: i1) -> (y: i1)
+  hw.output %y : i1
+}
+
+hw.module.extern @source(out y: i1)
+
+hw.module @idle_box(in %a: i1, out o: i1) {
+  %unused = hw.instance "s" @source() -> (y: i1)
+  %y = hw.instance "u" @box(x: %a: i1) -> (y: i1)
   hw.output %y : i1
 }

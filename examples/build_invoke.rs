@@ -5,7 +5,7 @@
 
 use gatewright::dialects::calyx::{self, Binding, Call, Control, Netlist, Par};
 use gatewright::dialects::comb::Logic;
-use gatewright::ir::pass::{Pass, PassManager};
+use gatewright::ir::pass::{Anchor, Pass, PassManager};
 use gatewright::ir::{Builder, Point, Result};
 
 fn clear_registers() -> Pass {
@@ -29,7 +29,7 @@ fn clear_registers() -> Pass {
 fn cleared(program: &str) -> Result<String> {
     let mut design = gatewright::import::calyx::read(gatewright::registry(), "in.futil", program, &[])?;
     let mut manager = PassManager::new();
-    manager.add(clear_registers())?;
+    manager.nest(Anchor::Unit("calyx.component"))?.add(clear_registers())?;
     manager.run(&mut design)?;
     gatewright::emit::calyx::write(&design)
 }

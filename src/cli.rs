@@ -20,7 +20,7 @@ use session::{MessageFormat, Session, Status};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-/// Compiles CIRCT's core dialects to SystemVerilog.
+/// Compiles CIRCT's core dialects and Calyx to SystemVerilog, simulates them, and proves them equal.
 #[derive(Parser)]
 #[command(name = "gatewright", version)]
 struct Cli {

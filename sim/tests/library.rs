@@ -150,8 +150,8 @@ fn waveforms_read_back() {
 
         let mut read = wellen::simple::read(file.path()).unwrap();
         let hierarchy = read.hierarchy();
-        assert!(hierarchy.lookup_var(&["top"], &"d").is_none());
-        let at = hierarchy[hierarchy.lookup_var(&["top", "log"], &"at").unwrap()].signal_ref();
+        assert!(hierarchy.lookup_var(&["top"], "d").is_none());
+        let at = hierarchy[hierarchy.lookup_var(&["top", "log"], "at").unwrap()].signal_ref();
         read.load_signals(&[at]);
         let changes = read.get_signal(at).unwrap().iter_changes();
         let changes = changes.map(|(index, value)| format!("{}:{value}", read.time_table()[index as usize]));

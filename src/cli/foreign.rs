@@ -30,9 +30,10 @@ pub(super) fn refuse(name: &str, bytes: &[u8]) -> Result<()> {
         {
             ("FIRRTL", "lower it to the core dialects: `firtool IN --ir-hw -o design.mlir`")
         }
-        _ if is(&["v", "sv"]) || first.starts_with('`') || is_verilog_module => {
-            ("Verilog", "make a netlist of it: `yosys -p 'read_verilog -sv IN; hierarchy -auto-top; proc; memory_collect; opt_clean; write_json design.json'`")
-        }
+        _ if is(&["v", "sv"]) || first.starts_with('`') || is_verilog_module => (
+            "Verilog",
+            "make a netlist of it: `yosys -p 'read_verilog -sv IN; hierarchy -auto-top; proc; memory_collect; opt_clean; write_json design.json'`",
+        ),
         _ => return Ok(()),
     };
     Err(Diagnostic::new(format!("{name} is {format}, which is not an input")).help(advice))

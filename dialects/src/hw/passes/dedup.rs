@@ -33,6 +33,7 @@ pub fn dedup() -> Pass {
             );
         }
         let modules = design.units().map(|unit| unit.op).filter(|op| op.is::<Module>()).map(OpRef::id);
+        #[expect(clippy::mutable_key_type, reason = "an `OpDef` hashes by identity, not by its caches")]
         let mut firsts = FxHashMap::default();
         for module in modules.sorted_by_key(|module| (heights[module], internal.contains(module))) {
             let Some(unit) = design.unit(module) else { continue };

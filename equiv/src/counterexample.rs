@@ -7,10 +7,11 @@ use gatewright_sim::vectors::{Column, Vectors};
 use gatewright_sim::{Options, Simulator};
 use itertools::Itertools;
 use std::ops::ControlFlow::{Break, Continue};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-/// The longest that is spent on making a counterexample smaller.
-const SHRINKING: Duration = Duration::from_secs(2);
+/// The most that is simulated to make a counterexample smaller, in words times cycles. It bounds
+/// work and not time, so that the result is the same on a busy machine.
+const SHRINKING: usize = 1 << 28;
 /// The size of the table that is shown.
 const ROWS: usize = 8;
 const INPUTS: usize = 6;
@@ -30,9 +31,10 @@ impl Counterexample {
     /// Drops the cycles and clears the inputs that the difference does not need. None if there is no difference.
     pub(crate) fn shrunk(bench: &mut Bench, mut cycles: Vec<Cycle>, deadline: Instant) -> Option<Self> {
         cycles.truncate(bench.first_difference(&cycles)? + 1);
-        let deadline = deadline.min(Instant::now() + SHRINKING);
+        let mut budget = SHRINKING / bench.miter.size();
         let mut attempt = |cycles: &mut Vec<Cycle>, change: &dyn Fn(&mut Vec<Cycle>)| {
-            let trial = (Instant::now() < deadline).then(|| cycles.clone()).map(|mut trial| {
+            budget = budget.saturating_sub(cycles.len());
+            let trial = (budget > 0 && Instant::now() < deadline).then(|| cycles.clone()).map(|mut trial| {
                 change(&mut trial);
                 trial
             });

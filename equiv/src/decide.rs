@@ -159,8 +159,7 @@ impl Search<'_> {
     /// not depend on the number of threads.
     fn simulate(&mut self, effort: Effort) -> ControlFlow<Finding> {
         (self.progress)(Stage::Simulation(self.reached.simulated));
-        let size = self.miter.sides.iter().map(|side| side.graph.len() + 64).sum::<usize>();
-        let budget = (SIMULATED_WORDS << (2 * effort.level.min(8))) / size;
+        let budget = (SIMULATED_WORDS << (2 * effort.level.min(8))) / self.miter.size();
         let length = |run: u64| [4, 16, 64, 16, 512, 16, 64, 4096][run as usize % 8].min(budget / 4 + 8);
         let (first, mut total) = (self.runs, 0);
         while total <= budget {

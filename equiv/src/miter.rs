@@ -131,6 +131,11 @@ impl Miter {
         &self.sides[0].inputs[self.inputs[index][0]]
     }
 
+    /// About how many words one simulated cycle computes.
+    pub(crate) fn size(&self) -> usize {
+        self.sides.iter().map(|side| side.graph.len() + 64).sum()
+    }
+
     pub(crate) fn output(&self, index: usize) -> &Port {
         &self.sides[0].outputs[self.outputs[index][0]]
     }

@@ -34,14 +34,18 @@ impl Counterexample {
         let mut budget = SHRINKING / bench.miter.size();
         let mut attempt = |cycles: &mut Vec<Cycle>, change: &dyn Fn(&mut Vec<Cycle>)| {
             budget = budget.saturating_sub(cycles.len());
-            let trial = (budget > 0 && Instant::now() < deadline).then(|| cycles.clone()).map(|mut trial| {
-                change(&mut trial);
-                trial
-            });
-            let found = trial
-                .filter(|trial| trial != cycles)
-                .and_then(|trial| Some((bench.first_difference(&trial)?, trial)));
-            found.map(|(last, trial)| *cycles = trial[..=last].to_vec()).is_some()
+            if budget == 0 || Instant::now() >= deadline {
+                return false;
+            }
+            let mut trial = cycles.clone();
+            change(&mut trial);
+            if trial == *cycles {
+                return false;
+            }
+            let Some(last) = bench.first_difference(&trial) else { return false };
+            trial.truncate(last + 1);
+            *cycles = trial;
+            true
         };
         for span in (0..=cycles.len().ilog2()).rev().map(|power| 1 << power) {
             let mut start = 0;

@@ -12,7 +12,7 @@
 //! let json = r#"{"m": {"data": [1, 2], "format": {"numeric_type": "bitnum", "is_signed": false, "width": 8}}}"#;
 //! let mut design = gatewright::import::calyx::read(gatewright::registry(), "a.futil", program, &[])?;
 //! let data = Data::parse("a.json", json, &design)?;
-//! gatewright::calyx::lowering(&design, Lowering { target: Target::Simulator, plain: false })?.run(&mut design)?;
+//! gatewright::calyx::lowering(&design, Lowering::new(Target::Simulator))?.run(&mut design)?;
 //! let mut run = Run::new(&design, data, Default::default())?;
 //! run.finish(100, |_, _| {})?;
 //! assert_eq!(run.cycles(), 1);

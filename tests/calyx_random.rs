@@ -222,8 +222,8 @@ fn run(text: &str, plain: bool) -> gatewright::ir::Result<String> {
         r#"{"out": {"data": [0, 0, 0, 0, 0, 0], "format": {"numeric_type": "bitnum"}}}"#,
         &design,
     )?;
-    lowering(&design, Lowering { target: Target::Simulator, plain })?.run(&mut design)?;
-    let options = Options { engine: Engine::Interpreter, ..Options::default() };
+    lowering(&design, Lowering::new(Target::Simulator).plain(plain))?.run(&mut design)?;
+    let options = Options::new(Engine::Interpreter);
     let mut run = Run::new(&design, data, options)?;
     run.finish(100_000, |_, _| {})?;
     run.report()

@@ -22,6 +22,7 @@ pub use control::*;
 pub use invoke::{Binding, Call, Invoke, StaticInvoke};
 pub use library::Primitive;
 pub use netlist::*;
+#[doc(hidden)]
 pub use upgrade::split_enables;
 pub use wires::*;
 
@@ -59,6 +60,7 @@ pub mod names {
 }
 
 /// The value of a Calyx attribute; one that is merely present counts as 1.
+#[doc(hidden)]
 pub fn number(attr: Attr) -> Option<u64> {
     if attr == Attr::unit() { Some(1) } else { attr.as_u64() }
 }

@@ -7,8 +7,10 @@ mod constant;
 mod instance_graph;
 mod module;
 mod module_syntax;
+mod module_verify;
 pub mod params;
 pub mod passes;
+mod port;
 mod rules;
 mod types;
 mod upgrade;
@@ -20,6 +22,7 @@ pub use constant::*;
 pub use instance_graph::{InstanceGraph, Site};
 pub use module::*;
 pub(crate) use module_syntax::{parse_symbol, print_symbol};
+pub use port::{Port, inputs, outputs, ports, set_ports};
 pub use types::*;
 
 use gatewright_ir::{Dialect, OpRef, Result, Scope, ensure};

@@ -23,7 +23,8 @@ pub trait Words {
     fn apply(&mut self, prim: Prim, args: &[Word]) -> Word;
 }
 
-/// An operation on bit vectors. [`Prim::eval`] defines each.
+/// An operation on bit vectors. [`Prim::eval`] defines each. The set is closed, since every
+/// implementation of [`Words`] must cover it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Prim {
     /// Of one or more arguments of one width.

@@ -28,7 +28,9 @@ impl Row<'_> {
 
 impl<'a> Bench<'a> {
     pub(crate) fn new(miter: &'a Miter) -> Result<Self> {
-        Self::with(miter, &Options { outputs_only: true, ..Options::default() })
+        let mut options = Options::default();
+        options.outputs_only = true;
+        Self::with(miter, &options)
     }
 
     pub(crate) fn with(miter: &'a Miter, options: &Options) -> Result<Self> {

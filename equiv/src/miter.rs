@@ -76,11 +76,10 @@ impl Miter {
     /// Elaborates two designs, and matches their ports by name.
     pub fn new(designs: [&Design; 2], options: &Options) -> Result<Self> {
         let elaborate = |side: usize| {
-            let (top, defines) = (options.tops[side].clone(), options.defines.clone());
-            let mut netlist = Netlist::new(
-                designs[side],
-                &Elaboration { top, defines, externs: Externs::BlackBox, no_assert: true },
-            )?;
+            let mut elaboration = Elaboration::default();
+            (elaboration.top, elaboration.defines) = (options.tops[side].clone(), options.defines.clone());
+            (elaboration.externs, elaboration.no_assert) = (Externs::BlackBox, true);
+            let mut netlist = Netlist::new(designs[side], &elaboration)?;
             netlist.remove_tasks();
             Ok(netlist)
         };

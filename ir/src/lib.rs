@@ -39,6 +39,7 @@ pub use diagnostic::{Diagnostic, Result, Severity};
 pub use field::{AttrField, Constraint, SymbolName, SymbolRef};
 pub use ident::Ident;
 pub use op_def::{Count, Interface, OpDef, OpKind, Trait};
+#[doc(hidden)]
 pub use output::{write_file, write_file_with};
 pub use registry::{Dialect, NamedPipeline, Registry};
 pub use source::{Loc, Position, SourceFile, Sources};

@@ -6,7 +6,7 @@ mod dead_code;
 mod dead_symbols;
 
 pub use canonicalize::canonicalize;
-pub use cse::{cse, merge_twins};
+pub use cse::cse;
 pub use dead_code::{dce, remove_dead_ops};
 
 pub use dead_symbols::symbol_dce;

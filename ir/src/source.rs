@@ -17,11 +17,13 @@ impl Loc {
     pub const UNKNOWN: Self = Self { offset: None, written: None };
 
     /// The position as a number, which a parser can leave in an attribute for a later check.
+    #[doc(hidden)]
     pub fn offset(self) -> u32 {
         self.offset.map_or(0, NonZeroU32::get)
     }
 
     /// The position that has this [offset](Loc::offset).
+    #[doc(hidden)]
     pub fn at_offset(offset: u32) -> Self {
         Self { offset: NonZeroU32::new(offset), written: None }
     }

@@ -1,9 +1,10 @@
-//! The flat netlist: all that the engines and the prover know of a design.
+//! The flat netlist: all that the engines and the prover know of a design. Its ports, instances and
+//! signals are public; its logic and state are for those alone.
 //!
-//! It is an acyclic [`Graph`] of word-level primitives over inputs, [`Register`]s and [`Memory`]s.
-//! Time passes in *rounds*. In each, every [`Domain`] with a trigger that has risen fires: all its
-//! registers and memories take, at once, values computed from before the round. Rounds follow one
-//! another until nothing changes, which is how derived clocks and asynchronous resets settle.
+//! It is an acyclic graph of word-level primitives over inputs, registers and memories. Time passes
+//! in *rounds*. In each, every clock domain with a trigger that has risen fires: all its registers
+//! and memories take, at once, values computed from before the round. Rounds follow one another
+//! until nothing changes, which is how derived clocks and asynchronous resets settle.
 
 mod clocks;
 mod evaluate;
@@ -16,7 +17,9 @@ mod state;
 mod tasks;
 mod unknown;
 
+#[doc(hidden)]
 pub use evaluate::Evaluator;
+#[doc(hidden)]
 pub use graph::{Graph, Kind, Node};
 pub(crate) use tasks::{Action, Argument, Task, When};
 
@@ -28,17 +31,21 @@ use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Result, Sources};
 #[non_exhaustive]
 pub struct Netlist {
     /// The combinational logic.
+    #[doc(hidden)]
     pub graph: Graph,
-    /// The inputs of the top module, as [`Kind::Input`] numbers them, and then the outputs of
+    /// The inputs of the top module, and then the outputs of
     /// [black boxes](Externs::BlackBox).
     pub inputs: Vec<Port>,
     /// The outputs of the top module, and then the inputs of black boxes.
     pub outputs: Vec<Port>,
     /// The registers, as [`Kind::Register`] numbers them.
+    #[doc(hidden)]
     pub registers: Vec<Register>,
     /// The memories, as [`Kind::Read`] numbers them.
+    #[doc(hidden)]
     pub memories: Vec<Memory>,
     /// The clock domains. The first is [`Domain::FREE`].
+    #[doc(hidden)]
     pub domains: Vec<Domain>,
     /// The instances, each after its parent. The first is the top module.
     pub instances: Vec<Instance>,
@@ -59,6 +66,7 @@ pub struct Port {
     /// The number of its bits.
     pub width: u32,
     /// Its value.
+    #[doc(hidden)]
     pub word: Word,
     /// Whether it is an input that has clock type, reaches a clock pin, or is named as clocks are.
     pub is_clock: bool,
@@ -98,6 +106,7 @@ pub struct Signal {
 /// The signals on whose rising edges some state changes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Default, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Domain {
     /// The clock. If it is high at the start, while the inputs are zero, that is no edge.
     pub clock: Option<Word>,
@@ -113,6 +122,7 @@ impl Domain {
 /// A word of state.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Register {
     /// Its name.
     pub name: Name,
@@ -131,6 +141,7 @@ pub struct Register {
 /// An array of words. Reading beyond its end gives zero.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Memory {
     /// Its name.
     pub name: Name,
@@ -148,6 +159,7 @@ pub struct Memory {
 
 /// A write port.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct Write {
     /// Which word.
     pub address: Word,
@@ -172,6 +184,7 @@ pub enum Externs {
 
 /// How a design becomes a netlist.
 #[derive(Clone, Default, Debug)]
+#[non_exhaustive]
 pub struct Elaboration {
     /// The top module, if the design has several roots.
     pub top: Option<String>,
@@ -206,6 +219,7 @@ impl Netlist {
     }
 
     /// Drops every assertion, print and stop.
+    #[doc(hidden)]
     pub fn remove_tasks(&mut self) {
         self.tasks.clear();
     }
@@ -224,6 +238,7 @@ impl Netlist {
     }
 
     /// Which words `roots` depend on, in this round or through any earlier one.
+    #[doc(hidden)]
     pub fn influence(&self, roots: impl IntoIterator<Item = Word>) -> Vec<bool> {
         let mut reached = vec![false; self.graph.len()];
         let mut memories = vec![false; self.memories.len()];

@@ -1,7 +1,8 @@
-//! Seeded values and circuits, for tests and benchmarks.
+//! Seeded values for inputs.
 
 mod circuit;
 
+#[doc(hidden)]
 pub use circuit::Circuits;
 
 use fastrand::Rng;

@@ -18,6 +18,7 @@ use tasks::Tasks;
 
 /// How to simulate.
 #[derive(Clone, Default, Debug)]
+#[non_exhaustive]
 pub struct Options {
     /// Which module, and what of it.
     pub elaboration: Elaboration,
@@ -27,6 +28,13 @@ pub struct Options {
     pub random_state: Option<u64>,
     /// Leaves out the state that no output, assertion or print depends on. Such state cannot then be seen.
     pub outputs_only: bool,
+}
+
+impl Options {
+    /// The defaults, with this engine.
+    pub fn new(engine: Engine) -> Self {
+        Self { engine, ..Self::default() }
+    }
 }
 
 /// A running design. See the [crate] for an example.
@@ -83,6 +91,7 @@ impl Simulator {
     }
 
     /// Loads a design that has been elaborated.
+    #[doc(hidden)]
     pub fn from_netlist(mut netlist: Netlist, options: &Options) -> Result<Self> {
         let tasks = Tasks::new(&mut netlist);
         let watched: Vec<Word> =

@@ -15,6 +15,7 @@ const FST_BLOCK: usize = 32 << 20;
 
 /// A file format.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
 pub enum Format {
     /// Value change dump, as text.
     Vcd,

@@ -54,7 +54,9 @@ fn signals_and_memory_words_by_path() {
 
 #[test]
 fn state_that_is_left_out_cannot_be_read() {
-    let mut simulator = load(LOG, &Options { outputs_only: true, ..Options::default() });
+    let mut options = Options::default();
+    options.outputs_only = true;
+    let mut simulator = load(LOG, &options);
     assert!(simulator.peek("log.unused").unwrap_err().message().contains("is not simulated"));
 }
 
@@ -73,8 +75,11 @@ fn a_snapshot_restores_inputs_state_and_time() {
 
 #[test]
 fn random_state_follows_its_seed() {
-    let start =
-        |seed| load(LOG, &Options { random_state: Some(seed), ..Options::default() }).peek("last").unwrap();
+    let start = |seed| {
+        let mut options = Options::default();
+        options.random_state = Some(seed);
+        load(LOG, &options).peek("last").unwrap()
+    };
     assert_eq!(start(1), start(1));
     assert!((2..8).any(|seed| start(seed) != start(1)));
 }

@@ -43,7 +43,7 @@ impl CalyxRun {
         let (mut design, (name, text)) =
             (input.read(session)?, read_text(self.data.as_deref().unwrap_or(Path::new("-")))?);
         let data = Data::parse(&name, text, &design)?;
-        let lowering = Lowering { target: Target::Simulator, plain: self.level == Some(0) };
+        let lowering = Lowering::new(Target::Simulator).plain(self.level == Some(0));
         session.run_passes(&mut calyx::lowering(&design, lowering)?, &mut design)?;
         let (mut run, limit) = (Run::new(&design, data, options)?, limit.unwrap_or(LIMIT));
         run.simulator().netlist().warnings.iter().for_each(|warning| session.report(warning));

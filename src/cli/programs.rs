@@ -38,7 +38,7 @@ pub(super) fn compare(
         let mut design = program.clone();
         session
             .run_passes(
-                &mut calyx::lowering(program, Lowering { target: Target::Simulator, plain })?,
+                &mut calyx::lowering(program, Lowering::new(Target::Simulator).plain(plain))?,
                 &mut design,
             )
             .map(|()| design)

@@ -7,7 +7,7 @@ use gatewright_ir::{Bits, Diagnostic, Result, write_file_with};
 use gatewright_sim::random::Stimulus;
 use gatewright_sim::vectors::{Column, Vectors, parse_value};
 use gatewright_sim::wave::{Format, Selection, Wave};
-use gatewright_sim::{Elaboration, Engine, Externs, Options, Simulator, Stop};
+use gatewright_sim::{Engine, Externs, Options, Simulator, Stop};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::fs::File;
 use std::io::{self, BufWriter};
@@ -130,22 +130,18 @@ pub(super) fn write_wave<T>(
 
 impl Sim {
     fn options(&self) -> Options {
-        let externs = if self.stub_externs { Externs::Stub } else { Externs::Refuse };
-        Options {
-            elaboration: Elaboration {
-                top: self.top.clone(),
-                defines: self.defines.clone(),
-                externs,
-                no_assert: self.no_assert,
-            },
-            engine: match self.engine {
-                EngineName::Auto => Engine::Auto,
-                EngineName::Interp => Engine::Interpreter,
-                EngineName::Jit => Engine::Jit,
-            },
-            random_state: (self.init == Init::Random).then_some(self.init_seed),
-            outputs_only: self.wave.is_none(),
-        }
+        let mut options = Options::new(match self.engine {
+            EngineName::Auto => Engine::Auto,
+            EngineName::Interp => Engine::Interpreter,
+            EngineName::Jit => Engine::Jit,
+        });
+        options.random_state = (self.init == Init::Random).then_some(self.init_seed);
+        options.outputs_only = self.wave.is_none();
+        let elaboration = &mut options.elaboration;
+        (elaboration.top, elaboration.defines) = (self.top.clone(), self.defines.clone());
+        elaboration.externs = if self.stub_externs { Externs::Stub } else { Externs::Refuse };
+        elaboration.no_assert = self.no_assert;
+        options
     }
 
     pub(super) fn run(&self, session: &Session) -> Result<Status> {

@@ -62,7 +62,7 @@ impl Verilog {
         if let Some(status) = self.check.test_lowering(session, &design)? {
             return Ok(status);
         }
-        super::input::lower(session, &mut design, Lowering { target, plain: self.level == 0 })?;
+        super::input::lower(session, &mut design, Lowering::new(target).plain(self.level == 0))?;
         let level = if self.level == 0 { Level::Plain } else { Level::Optimised };
         let mut manager =
             PassManager::from(pipelines::to_verilog(&session.registry, self.top.as_deref(), level)?);

@@ -113,7 +113,7 @@ fn behaviour(design: &Design, module: Op, rows: &[Vec<Bits>], is_clocked: bool) 
             |row: &Vec<Bits>| body.arguments(body.entry()).iter().copied().zip(row.iter().cloned()).collect();
         return rows.iter().map(|row| evaluate(body, hw::output_values(body)[0], &mut known(row))).collect();
     }
-    let options = Options { engine: Engine::Interpreter, ..Options::default() };
+    let options = Options::new(Engine::Interpreter);
     let mut simulator = Simulator::new(design, &options).unwrap();
     let cycle = |row: &Vec<Bits>| {
         row.iter().enumerate().for_each(|(index, bits)| simulator.set_input(index + 1, bits).unwrap());

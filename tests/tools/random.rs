@@ -44,7 +44,7 @@ fn compiled(design: &Design, level: Level) -> Design {
 }
 
 fn load(design: &Design, engine: Engine) -> Simulator {
-    Simulator::new(design, &Options { engine, ..Options::default() }).unwrap()
+    Simulator::new(design, &Options::new(engine)).unwrap()
 }
 
 /// Random inputs, and what the interpreter makes of them.

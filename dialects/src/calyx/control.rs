@@ -55,7 +55,7 @@ ops! {
 }
 
 /// Whether an op is a control statement.
-pub fn is_statement(op: OpRef) -> bool {
+pub(super) fn is_statement(op: OpRef) -> bool {
     is_static_form(op)
         || [op.is::<Enable>(), op.is::<Empty>(), op.is::<Invoke>(), op.is::<Seq>(), op.is::<Par>()]
             .contains(&true)
@@ -63,6 +63,7 @@ pub fn is_statement(op: OpRef) -> bool {
 }
 
 /// Whether an op is a statement that the language writes with `static`.
+#[doc(hidden)]
 pub fn is_static_form(op: OpRef) -> bool {
     op.is::<StaticSeq>()
         || op.is::<StaticPar>()

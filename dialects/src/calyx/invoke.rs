@@ -104,6 +104,7 @@ impl Call {
 
     /// Checks the bindings of `op`, which this was read from. A fault is reported at the binding's
     /// entry in `places`, which lists the inputs and then the outputs, or else at the op.
+    #[doc(hidden)]
     pub fn check(&self, op: OpRef, netlist: &Netlist, places: &[Loc]) -> Result<()> {
         let (name, body) = (self.callee, op.body());
         let callee = self.callee(op, netlist)?;

@@ -43,6 +43,7 @@ pub(super) fn all() -> Vec<Pass> {
 
 /// What becomes of the entry point's `@external` memories.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[non_exhaustive]
 pub enum Target {
     /// They stay as they are.
     #[default]
@@ -51,12 +52,13 @@ pub enum Target {
     Testbench,
     /// They become ports.
     Synthesis,
-    /// They stay as they are, and each group gets a [probe](PROBE), for Gatewright's simulator.
+    /// They stay as they are, and each group gets a probe, for Gatewright's simulator.
     Simulator,
 }
 
 /// How to lower a program.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct Lowering {
     /// What the hardware is for.
     pub target: Target,
@@ -65,6 +67,16 @@ pub struct Lowering {
 }
 
 impl Lowering {
+    /// The lowering for a target, with every pass that improves it.
+    pub fn new(target: Target) -> Self {
+        Self { target, plain: false }
+    }
+
+    /// Sets whether to leave those passes out.
+    pub fn plain(self, plain: bool) -> Self {
+        Self { plain, ..self }
+    }
+
     /// The passes, as the text of a pipeline.
     pub fn pipeline(self) -> String {
         let (dead, compact) = if self.plain { ("", "") } else { ("calyx-remove-dead,", ",calyx-compact") };

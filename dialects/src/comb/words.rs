@@ -17,9 +17,9 @@ enum Step {
 }
 
 impl CombWords {
-    /// The first words are inputs of these widths.
-    pub(crate) fn new(widths: &[u32]) -> Self {
-        Self { inputs: widths.len(), steps: Vec::new() }
+    /// The first words are the inputs.
+    pub(crate) fn new(inputs: usize) -> Self {
+        Self { inputs, steps: Vec::new() }
     }
 
     /// The value of every word, given the integers that the inputs are.

@@ -71,6 +71,16 @@ impl InstanceGraph {
         &self.top_down
     }
 
+    /// For each module, the length of the longest chain of instances below it.
+    pub(super) fn heights(&self) -> FxHashMap<Op, usize> {
+        let mut heights = FxHashMap::default();
+        for &module in self.top_down.iter().rev() {
+            let height = self.children(module).map(|site| heights[&site.child] + 1).max();
+            heights.insert(module, height.unwrap_or(0));
+        }
+        heights
+    }
+
     /// The instances within a module, in the order of the text.
     pub fn children(&self, module: Op) -> impl Iterator<Item = Site> + Clone {
         self.sites(module, Outgoing)

@@ -1,7 +1,7 @@
 //! The custom syntax of modules, instances and paths.
 
-use super::module::port_attributes;
 use super::params::Parameter;
+use super::port::port_attributes;
 use super::{GeneratedModule, HierPath, InnerRef, InnerSym, Instance, Module, Port, ports, reference_to};
 use gatewright_ir::text::{Argument, OpParser, OpPrinter, Parser, Printer, Quoted};
 use gatewright_ir::{Attr, AttrField, Ident, OpKind, Result, Type, ident};

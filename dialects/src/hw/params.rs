@@ -178,7 +178,7 @@ pub fn substitute_type(ty: Type, bindings: &[Parameter]) -> Type {
 }
 
 /// Whether a type holds an [`Expression`].
-pub fn is_parametric(ty: Type) -> bool {
+pub(super) fn is_parametric(ty: Type) -> bool {
     let TypeKind::Dialect(_, params) = ty.kind() else { return false };
     ty.bits().is_none()
         && params.iter().any(|&param| param.as_type().map_or(is_expression(param), is_parametric))

@@ -58,7 +58,7 @@ pub(super) fn defs() -> [&'static TypeDef; 10] {
         &ALIAS,
         &INOUT,
         &STRING,
-        &super::module::SIGNATURE,
+        &super::port::SIGNATURE,
     ]
 }
 

@@ -100,7 +100,7 @@ impl FirReg {
 }
 
 /// What `!seq.immutable<…>` holds.
-pub fn immutable_content(ty: Type) -> Option<Type> {
+fn immutable_content(ty: Type) -> Option<Type> {
     ty.params(&IMMUTABLE)?[0].as_type()
 }
 

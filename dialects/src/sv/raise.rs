@@ -51,6 +51,7 @@ pub fn raise_pass() -> Pass {
 }
 
 /// Raises one module, as `sv-raise` does, but keeps unused values. Returns where text was dropped.
+#[doc(hidden)]
 pub fn raise(body: &mut Body, scope: Scope, macros: &Macros) -> Result<Vec<Loc>> {
     if !body.ops(body.entry()).any(|op| op.def().dialect() == "sv") {
         return Ok(Vec::new());

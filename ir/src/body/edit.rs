@@ -90,14 +90,6 @@ impl Body {
         self.regions.push(RegionData::default())
     }
 
-    /// Gives an op one more region, with one block, which is returned.
-    pub fn append_region(&mut self, op: Op) -> Block {
-        let region = self.add_region();
-        self.regions[region].parent = op.into();
-        self.op_regions.entry(op).or_default().push(region);
-        self.add_block(region)
-    }
-
     /// Adds an empty block to the end of a region.
     pub fn add_block(&mut self, region: Region) -> Block {
         let (first, last, arguments) = (None.into(), None.into(), Values::new());

@@ -19,6 +19,7 @@ pub enum Anchor {
 
 /// What adding a pass to a pipeline with another anchor does.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[non_exhaustive]
 pub enum Nesting {
     /// It is an error.
     #[default]

@@ -27,7 +27,7 @@ pub fn cse() -> Pass {
 }
 
 /// Merges twins, which may differ in the attributes `hints`. Returns how many ops it erased.
-pub fn merge_twins(body: &mut Body, hints: &[Ident]) -> Result<u64> {
+fn merge_twins(body: &mut Body, hints: &[Ident]) -> Result<u64> {
     let mut known = HashTable::<(u64, Op)>::with_capacity(body.op_count());
     let mut merged = 0;
     for id in definitions_first(body) {

@@ -212,7 +212,7 @@ impl<'a> OpPrinter<'a> {
     }
 
     /// The region at `index`, with a label if its block has arguments.
-    pub fn labelled_region(&mut self, index: usize) -> &mut Self {
+    pub(super) fn labelled_region(&mut self, index: usize) -> &mut Self {
         let body = self.body;
         self.blocks(self.regions()[index], |block| !body.arguments(block).is_empty())
     }

@@ -8,6 +8,7 @@ use std::fmt::{self, Write};
 const RAW_BYTES: u32 = 0x10_ff00;
 
 /// The bytes for which a string attribute stands.
+#[doc(hidden)]
 pub fn string_bytes(text: &str) -> impl Iterator<Item = u8> {
     text.chars().flat_map(|c| {
         let mut bytes = [0; 4];

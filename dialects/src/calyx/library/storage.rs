@@ -2,7 +2,7 @@
 
 use super::{CORE, Circuit, ONE_CYCLE, PLAIN, Table, Timing, arithmetic};
 use crate::comb::{Logic, Predicate};
-use crate::seq::{FirMem, ReadPort, ReadUnderWrite, Shape, WritePort, WriteUnderWrite};
+use crate::seq::{FirMem, ReadPort, Shape, WritePort};
 use gatewright_ir::Value;
 use itertools::Itertools;
 
@@ -127,18 +127,7 @@ fn array(c: &mut Circuit, write: Value) -> Value {
         terms.push(if stride == 1 { index } else { arithmetic::multiply(c.builder, index, factor) });
     }
     let (address, enable) = (c.add(&terms), Some(c.and(&conditions)));
-    let (inner_sym, init, prefix, output_file) = Default::default();
-    let memory = FirMem {
-        read_latency: 0,
-        write_latency: 1,
-        read_under_write: ReadUnderWrite::Undefined,
-        write_under_write: WriteUnderWrite::PortOrder,
-        name: Some(c.name),
-        inner_sym,
-        init,
-        prefix,
-        output_file,
-    };
+    let memory = FirMem::new(c.name);
     let (memory, clock, data) = (c.builder.value_typed(memory, shape.ty()), c.clock, c.input("write_data"));
     c.memory = Some(memory);
     c.builder.build(WritePort { memory, address, clock, enable, data, mask: None });

@@ -32,6 +32,7 @@ use rustc_hash::FxHashMap;
 
 /// With the option `probes`, a wire whose name is that of a group followed by this is high while
 /// the group is active.
+#[doc(hidden)]
 pub const PROBE: &str = "[go]";
 
 /// `calyx-to-hw`

@@ -98,10 +98,11 @@ fn repack(body: &mut Body, value: Value, point: Point) {
 
 fn expand(body: &mut Body, id: Op, meaning: Meaning) -> Result<()> {
     let op = body.op(id);
-    let Some(widths) = op.operand_types().map(Type::width).collect::<Option<Vec<u32>>>() else {
+    if op.operand_types().any(|ty| ty.width().is_none()) {
         return Ok(());
-    };
-    let (mut words, args) = (CombWords::new(&widths), Vec::from_iter((0..widths.len() as u32).map(Word)));
+    }
+    let count = op.operands().len();
+    let (mut words, args) = (CombWords::new(count), Vec::from_iter((0..count as u32).map(Word)));
     let results = (0..op.results().len()).map(|index| meaning.expand(op, index, &args, &mut words));
     let Some(results) = results.collect::<Option<Vec<Word>>>() else { return Ok(()) };
     let (types, operands, hint) = (

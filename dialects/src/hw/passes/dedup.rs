@@ -12,7 +12,7 @@ use super::internal_modules;
 use crate::hw::{InstanceGraph, Module};
 use cranelift_entity::SecondaryMap;
 use gatewright_ir::pass::Pass;
-use gatewright_ir::{Attr, Ident, NamedAttr, Op, OpDef, OpRef, Type, Unit, Value, ident};
+use gatewright_ir::{Attr, Ident, NamedAttr, OpDef, OpRef, Type, Unit, Value, ident};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -25,13 +25,7 @@ pub fn dedup() -> Pass {
         let ignored = [&labels, cx.registry().hints()].concat();
 
         // Twins have the same height, and their children have been merged by then.
-        let mut heights = FxHashMap::<Op, usize>::default();
-        for &module in graph.top_down().iter().rev() {
-            heights.insert(
-                module,
-                graph.children(module).map(|site| heights[&site.child] + 1).max().unwrap_or(0),
-            );
-        }
+        let heights = graph.heights();
         let modules = design.units().map(|unit| unit.op).filter(|op| op.is::<Module>()).map(OpRef::id);
         #[expect(clippy::mutable_key_type, reason = "an `OpDef` hashes by identity, not by its caches")]
         let mut firsts = FxHashMap::default();

@@ -12,7 +12,7 @@ use crate::{seq, sv};
 use cranelift_entity::{EntityRef, EntitySet};
 use fixedbitset::FixedBitSet;
 use gatewright_ir::pass::Pass;
-use gatewright_ir::{Body, Design, Ident, Op, Unit, Value, Values};
+use gatewright_ir::{Body, Design, Ident, Unit, Value, Values};
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -24,13 +24,7 @@ type Summaries = FxHashMap<Ident, Vec<FixedBitSet>>;
 pub fn check_comb_loops() -> Pass {
     Pass::on_design("check-comb-loops", "Report combinational loops, with their paths", |design, cx| {
         let (graph, design) = (cx.analysis::<InstanceGraph>(design)?, &*design);
-        let mut heights = FxHashMap::<Op, usize>::default();
-        for &module in graph.top_down().iter().rev() {
-            heights.insert(
-                module,
-                graph.children(module).map(|site| heights[&site.child] + 1).max().unwrap_or(0),
-            );
-        }
+        let heights = graph.heights();
         let units = design
             .units()
             .filter(|unit| unit.op.is::<hw::Module>())

@@ -36,6 +36,7 @@ const OBSERVERS: &[&str] = &[
 
 /// The macros that are defined, and their texts.
 #[derive(Clone, Default, Debug)]
+#[doc(hidden)]
 pub struct Macros(FxHashMap<String, String>);
 
 impl Macros {

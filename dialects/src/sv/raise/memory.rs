@@ -4,7 +4,7 @@ use super::Raiser;
 use super::place::Place;
 use crate::comb::{Logic, Predicate};
 use crate::hw::{self, Array};
-use crate::seq::{self, MemoryInit, ReadUnderWrite, Shape, WriteUnderWrite};
+use crate::seq::{self, MemoryInit, Shape};
 use crate::sv::{
     Always, AlwaysFF, ArrayIndex, Edge, NonblockingAssign, Radix, ReadInOut, ReadMem, ResetStyle,
 };
@@ -44,17 +44,7 @@ impl Raiser<'_> {
                 }
             }
         }
-        let memory = seq::FirMem {
-            read_latency: 0,
-            write_latency: 1,
-            read_under_write: ReadUnderWrite::Undefined,
-            write_under_write: WriteUnderWrite::PortOrder,
-            name: Some(name),
-            inner_sym: None,
-            init: None,
-            prefix: None,
-            output_file: None,
-        };
+        let memory = seq::FirMem::new(name);
         Some(self.b.value_typed(memory, Shape { depth, width, lanes: is_masked.then_some(width) }.ty()))
     }
 

@@ -3,6 +3,7 @@
 
 mod calyx;
 mod equiv;
+mod flows;
 mod harness;
 mod random;
 mod verilog;
@@ -13,5 +14,6 @@ fn main() {
     trials.extend(calyx::trials());
     trials.extend(random::trials());
     trials.extend(equiv::trials());
+    trials.extend(flows::trials());
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
 }

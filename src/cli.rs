@@ -13,6 +13,7 @@ mod programs;
 mod session;
 mod sim;
 mod verilog;
+mod waveform;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use gatewright_ir::{Diagnostic, Registry, Result};
@@ -99,7 +100,8 @@ fn run(
         .num_threads(common.threads.map_or(0, NonZeroUsize::get))
         .stack_size(16 << 20);
     let pool = pool.build().map_err(|why| Diagnostic::new(format!("cannot start threads: {why}")));
-    let status = pool.and_then(|pool| pool.install(|| command(&session))).unwrap_or_else(|error| {
+    let status = pool.and_then(|pool| pool.install(|| command(&session)));
+    let status = status.and_then(|status| session.stdout.check().map(|()| status)).unwrap_or_else(|error| {
         session.report(&error);
         Status::BadInput
     });

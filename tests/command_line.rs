@@ -31,6 +31,7 @@ fn files_as_people_save_them() {
     for text in [
         format!("\u{feff}{GCD}"),
         GCD.replace('\n', "\r\n"),
+        GCD.replace('\n', "\r"),
         GCD.replace("  ", "\t"),
         GCD.trim_end().into(),
         format!("// größte 公约数 {{\n{GCD}"),
@@ -50,6 +51,12 @@ fn limits_are_named() {
     );
     assert!(refusal(nested).contains("limit of 4096 levels"));
     assert!(refusal(format!("#a = {}", "[".repeat(100_000))).contains("limit of 200 levels"));
+    let names = format!(
+        "hw.module @m(in %{}: i1, out o: i1) {{ hw.output %{} : i1 }}",
+        "a".repeat(200_000),
+        "b".repeat(200_000)
+    );
+    assert!(refusal(names).contains("is not defined"));
     let doubling: String = (0..60).map(|n| format!("#a{} = [#a{n}, #a{n}]\n", n + 1)).collect();
     assert!(refusal(format!("#a0 = 1\n{doubling}")).contains("expands past the limit"));
 }
@@ -111,8 +118,87 @@ fn a_depfile_names_the_input_and_a_closed_pipe_is_no_error() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_an_error() {
-    let output = compile(GCD, "-o /dev/full");
-    assert!(output.status.code() == Some(2) && output.stderr.starts_with(b"error: cannot write /dev/full"));
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("gcd.mlir"), GCD).unwrap();
+    fs::write(folder.path().join("print.mlir"), r#"hw.module @m() { sv.initial { sv.write "hello" } }"#)
+        .unwrap();
+    for arguments in [
+        "verilog gcd.mlir",
+        "verilog gcd.mlir -o /dev/full",
+        "sim print.mlir --cycles 1",
+        "sim gcd.mlir --random 1 --cycles 1 --record /dev/full",
+        "sim gcd.mlir --random 1 --cycles 1 --wave /dev/full",
+    ] {
+        let full = fs::File::create("/dev/full").unwrap();
+        let output = gatewright(folder.path(), arguments).stdout(full).output().unwrap();
+        assert!(
+            output.status.code() == Some(2) && output.stderr.starts_with(b"error: cannot write "),
+            "{arguments}"
+        );
+    }
+}
+
+#[test]
+fn a_split_that_fails_replaces_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.mlir"), "hw.module @a() {} hw.module @b() {}").unwrap();
+    fs::create_dir_all(folder.path().join("rtl/b.sv")).unwrap();
+    fs::write(folder.path().join("rtl/a.sv"), "before").unwrap();
+    assert_eq!(
+        gatewright(folder.path(), "verilog in.mlir --split rtl").output().unwrap().status.code(),
+        Some(2)
+    );
+    assert_eq!(fs::read_to_string(folder.path().join("rtl/a.sv")).unwrap(), "before");
+    assert_eq!(fs::read_dir(folder.path().join("rtl")).unwrap().count(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_split_follows_no_link() {
+    let (folder, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let text = r#"hw.module @a() attributes {output_file = #hw.output_file<"link/">} {}"#;
+    fs::write(folder.path().join("in.mlir"), text).unwrap();
+    std::os::unix::fs::symlink(outside.path(), folder.path().join("link")).unwrap();
+    assert_eq!(
+        gatewright(folder.path(), "verilog in.mlir --split .").output().unwrap().status.code(),
+        Some(2)
+    );
+    assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn a_depfile_names_imports_and_their_verilog() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in [
+        (
+            "top.FUTIL",
+            r#"import "gate.futil"; component main() -> () { cells { g = gate(); } wires {} control {} }"#,
+        ),
+        ("gate.futil", r#"extern "gate.sv" { comb primitive gate() -> (); }"#),
+        ("gate.sv", "\u{feff}module gate; endmodule"),
+    ] {
+        fs::write(folder.path().join(name), text).unwrap();
+    }
+    let output = gatewright(folder.path(), "verilog top.FUTIL -o top.sv --depfile -").output().unwrap();
+    let rule = String::from_utf8(output.stdout).unwrap();
+    assert!(rule.starts_with("top.sv: top.FUTIL gate.futil ") && rule.ends_with("gate.sv\n"), "{rule}");
+    assert!(fs::read_to_string(folder.path().join("top.sv")).unwrap().contains("\nmodule gate;"));
+}
+
+#[test]
+fn each_command_has_an_example() {
+    let help = |arguments: &str| {
+        String::from_utf8(gatewright(Path::new("."), arguments).output().unwrap().stdout).unwrap()
+    };
+    let overview = help("--help");
+    let listed = overview.lines().skip_while(|&line| line != "Commands:").skip(1);
+    let commands: Vec<&str> =
+        listed.map_while(|line| line.split_whitespace().next()).filter(|&name| name != "help").collect();
+    assert!(commands.contains(&"calyx"));
+    for command in commands {
+        let text = help(&format!("{command} --help"));
+        assert!(text.split_once("Example").is_some_and(|(_, example)| example.contains(command)), "{text}");
+    }
 }
 
 #[test]

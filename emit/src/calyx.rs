@@ -8,7 +8,7 @@ mod syntax;
 use gatewright_dialects::calyx::{self, Port, names};
 use gatewright_dialects::hw::params::{Expression, Parameter};
 use gatewright_dialects::{emit, hw};
-use gatewright_ir::{Attr, Design, Diagnostic, Ident, OpRef, Result};
+use gatewright_ir::{Attr, Design, Diagnostic, Ident, OpRef, Result, ensure};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 use syntax::{Name, angle_attributes, qualifier, signature};
@@ -85,8 +85,16 @@ fn primitives(design: &Design) -> Result<Vec<String>> {
         match (text(op, names::INLINE), text(op, names::FILE)) {
             (Some(verilog), _) => inline.push(format!("{head} {{\n  {verilog}\n}}\n")),
             (_, file) => {
-                *files.entry(file.map_or(format!("{name}.sv"), |file| file.to_string())).or_default() +=
-                    &format!("  {head};\n")
+                let file = file.map_or(format!("{}.sv", Name(name)), |file| file.to_string());
+                ensure!(
+                    !file.contains(|c: char| c.is_control() || c == '"'),
+                    op,
+                    "names the file {file:?}, which Calyx text cannot"
+                );
+                *files.entry(file).or_default() += &format!(
+                    "  {head};
+"
+                );
             }
         }
     }

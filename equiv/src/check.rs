@@ -3,10 +3,11 @@
 use crate::bench::Bench;
 use crate::{Counterexample, Miter, Options, Verdict};
 use gatewright_dialects::hw::{self, InstanceGraph};
+use gatewright_ir::file::Staged;
 use gatewright_ir::pass::{
     DesignAnalysis, Instrumentation, PassEvent, PassManager, Pipeline, Reproducer, Target,
 };
-use gatewright_ir::{Design, Diagnostic, Ident, Result, write_file};
+use gatewright_ir::{Design, Diagnostic, Ident, Result};
 use itertools::Itertools;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -118,7 +119,7 @@ impl Check {
         };
         let error = Diagnostic::new(format!("{summary}: {effect}\n{}", counterexample.table().trim_end()));
         let Some(path) = &self.reproducer else { return error };
-        error.help(match write_file(path, &[reproducer]) {
+        error.help(match Staged::new(path, &[reproducer]).and_then(Staged::commit) {
             Ok(()) => format!("`opt {} --run-reproducer --check` runs that pass alone", path.display()),
             Err(why) => format!("cannot write the reproducer {}: {why}", path.display()),
         })

@@ -11,7 +11,7 @@ mod library;
 
 use cursor::Cursor;
 use gatewright_dialects::calyx::{self, names};
-use gatewright_ir::{Attr, Design, Ident, Loc, Op, Registry, Result, SourceFile, ensure, limits};
+use gatewright_ir::{Attr, Design, Ident, Loc, Op, Registry, Result, SourceFile, ensure};
 use rustc_hash::FxHashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -146,9 +146,7 @@ impl Reader<'_> {
 }
 
 fn read_file(path: &Path, loc: Loc) -> Result<String> {
-    let text = fs::metadata(path).and_then(|file| match file.len() {
-        ..=limits::SOURCE_BYTES => fs::read_to_string(path),
-        _ => Err(io::Error::other(format!("it is past the limit of {} bytes", limits::SOURCE_BYTES))),
-    });
+    let text =
+        gatewright_ir::file::read(path).and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other));
     text.map_err(|why| loc.error(format!("cannot read {}: {why}", path.display())))
 }

@@ -102,9 +102,14 @@ impl Diagnostic {
 
     /// Adds "did you mean", if one of `known` is close to `written`.
     pub fn suggest<S: AsRef<str>>(self, written: &str, known: impl IntoIterator<Item = S>) -> Self {
+        // A distance takes quadratic time, and nobody has typed a name this long.
+        if written.len() > 200 {
+            return self;
+        }
         let near = known.into_iter().filter(|name| name.as_ref().len().abs_diff(written.len()) < 16);
-        let scored =
-            near.map(|name| (strsim::damerau_levenshtein(written, name.as_ref()), name.as_ref().to_owned()));
+        let distance =
+            |name: &str| strsim::damerau_levenshtein(&written.to_lowercase(), &name.to_lowercase());
+        let scored = near.map(|name| (distance(name.as_ref()), name.as_ref().to_owned()));
         match scored.min_by(|a, b| (a.0, a.1.len(), &a.1).cmp(&(b.0, b.1.len(), &b.1))) {
             Some((distance, name)) if distance <= written.len().div_ceil(3) => {
                 self.help(format!("did you mean `{name}`?"))

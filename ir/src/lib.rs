@@ -15,12 +15,13 @@ mod declare;
 mod design;
 mod diagnostic;
 mod field;
+#[doc(hidden)]
+pub mod file;
 mod ident;
 mod intern;
 pub mod limits;
 mod op_def;
 pub mod order;
-mod output;
 pub mod pass;
 pub mod passes;
 mod registry;
@@ -39,8 +40,6 @@ pub use diagnostic::{Diagnostic, Result, Severity};
 pub use field::{AttrField, Constraint, SymbolName, SymbolRef};
 pub use ident::Ident;
 pub use op_def::{Count, Interface, OpDef, OpKind, Trait};
-#[doc(hidden)]
-pub use output::{write_file, write_file_with};
 pub use registry::{Dialect, NamedPipeline, Registry};
 pub use source::{Loc, Position, SourceFile, Sources};
 pub use types::{Type, TypeDef, TypeKind, Types};

@@ -92,6 +92,10 @@ impl Sources {
         if text.starts_with('\u{feff}') {
             text.remove(0);
         }
+        // Lines that end in CR alone would all be one, and the first comment would swallow them.
+        if memchr::memchr_iter(b'\r', text.as_bytes()).any(|at| text.as_bytes().get(at + 1) != Some(&b'\n')) {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
+        }
         let base = self.files.last().map_or(1, |last| last.base + last.text.len() as u32 + 1);
         if u64::from(base) + text.len() as u64 > limits::SOURCE_BYTES {
             let limit = limits::SOURCE_BYTES;

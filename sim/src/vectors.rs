@@ -6,15 +6,13 @@
 //! -1,0b1,
 //! ```
 
+mod records;
+
 use crate::netlist::{Netlist, Port};
 use crate::{Simulator, Stop};
 use gatewright_ir::{Bits, Diagnostic, Loc, Result, SourceFile, Sources, limits};
 use itertools::Itertools;
-
-/// What may stand between cells.
-const SEPARATORS: [u8; 4] = *b",;\t ";
-/// How many lines may be titles.
-const PREAMBLE: usize = 64;
+use records::{Record, find_header, is_comment, records, trimmed};
 
 /// A port, by its position in a [`Netlist`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -85,8 +83,7 @@ impl Vectors {
     }
 
     fn read(file: &SourceFile, netlist: &Netlist) -> Result<Self> {
-        let mut ports =
-            Column::every(netlist).rev().into_group_map_by(|column| column.port(netlist).name.as_str());
+        let mut ports = Column::every(netlist).rev().into_group_map_by(|column| label(column, netlist));
         let (separator, skipped) = find_header(file.text(), |name| ports.contains_key(name));
         let mut records = records(file.text(), separator).skip_while(|record| record.start < skipped);
         let header = records.next().ok_or_else(|| file.loc(0).error("expected a header of port names"))?;
@@ -113,7 +110,7 @@ impl Vectors {
             vectors.columns.push(unused.pop().ok_or_else(repeated)?);
         }
         let is_missing = |column: &Column| {
-            matches!(column, Column::Input(_)) && ports[column.port(netlist).name.as_str()].contains(column)
+            matches!(column, Column::Input(_)) && ports[label(column, netlist)].contains(column)
         };
         let missing = Column::all(netlist)
             .into_iter()
@@ -125,6 +122,12 @@ impl Vectors {
                 "header: every input but a clock needs a column, and there is none for {missing}"
             )));
         }
+        // A spreadsheet saves a blank line as empty cells, which are no row if an input needs a value.
+        let has_input = vectors
+            .columns
+            .iter()
+            .any(|column| matches!(column, Column::Input(_)) && column.port(netlist).width > 0);
+        let records = records.filter(|record| !has_input || record.cells.iter().any(|cell| !cell.is_empty()));
         for (row, record) in records.enumerate() {
             let found = record.cells.len();
             if found < count || record.cells[count..].iter().any(|cell| !cell.is_empty()) {
@@ -202,79 +205,22 @@ impl Vectors {
 
     /// The vectors as CSV.
     pub fn to_csv(&self, netlist: &Netlist) -> Vec<u8> {
-        let mut writer = csv::WriterBuilder::new().comment(Some(b'#')).from_writer(Vec::new());
+        let names = self.columns.iter().map(|column| column.port(netlist).name.as_str());
+        let is_misread = names.clone().any(|name| is_comment(name) || name.contains(['#', ';', '\t', ' ']));
+        let style = if is_misread { csv::QuoteStyle::Always } else { csv::QuoteStyle::Necessary };
+        let mut header = csv::WriterBuilder::new().quote_style(style).from_writer(Vec::new());
+        header.write_record(names).expect("it goes to memory");
+        let mut writer = csv::Writer::from_writer(header.into_inner().expect("it goes to memory"));
         let text = |cell: &Option<Bits>| cell.as_ref().map_or(String::new(), |value| format!("{value:#x}"));
-        let header = self.columns.iter().map(|column| column.port(netlist).name.to_string()).collect_vec();
-        for record in [header].into_iter().chain(self.rows().map(|row| row.iter().map(text).collect())) {
-            writer.write_record(record).expect("rows are of one length, and go to memory");
+        for row in self.rows() {
+            writer.write_record(row.iter().map(text)).expect("rows are of one length, and go to memory");
         }
         writer.into_inner().expect("they go to memory")
     }
 }
 
-/// A line that says something.
-struct Record {
-    start: usize,
-    cells: Vec<String>,
-}
-
-impl Record {
-    /// Where a cell starts in the text, or else the last one.
-    fn offset(&self, text: &str, index: usize) -> usize {
-        let advance = |(_, end): (usize, usize), cell: &String| {
-            let found = text.get(end..).and_then(|rest| rest.lines().next()?.find(&**cell));
-            found.map_or((end, end), |found| (end + found, end + found + cell.len()))
-        };
-        self.cells.iter().take(index + 1).fold((self.start, self.start), advance).0
-    }
-}
-
-fn records(text: &str, separator: u8) -> impl Iterator<Item = Record> {
-    let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All).comment(Some(b'#'));
-    // A quote on a line that is skipped must not swallow the next ones.
-    let blanked: String = text
-        .split_inclusive('\n')
-        .map(|line| {
-            let content = line.trim_start_matches('\u{feff}').trim_start();
-            let is_comment = content.starts_with('#') || content.starts_with("//");
-            if is_comment { "\n".repeat(line.len()).into() } else { std::borrow::Cow::from(line) }
-        })
-        .collect();
-    let reader = builder.from_reader(std::io::Cursor::new(blanked.clone()));
-    reader.into_records().map_while(std::result::Result::ok).filter_map(move |record| {
-        let mut cells = record.iter().map(|cell| cell.trim_matches('"').to_owned()).collect_vec();
-        let is_quoted_blank = |start: usize| blanked[start..].starts_with('"');
-        if separator == b' ' {
-            cells = cells.iter().flat_map(|cell| cell.split_whitespace()).map(str::to_owned).collect();
-        }
-        let start = blanked.len()
-            - blanked
-                .get(record.position()?.byte() as usize..)?
-                .trim_start_matches(['\r', '\n', '\u{feff}'])
-                .len();
-        (cells.len() > 1 || cells.iter().any(|cell| !cell.is_empty()) || is_quoted_blank(start))
-            .then_some(Record { start, cells })
-    })
-}
-
-/// The separator and the offset of the line, above the first number, that is most like a header.
-fn find_header(text: &str, is_port: impl Fn(&str) -> bool) -> (u8, usize) {
-    let mut best = ((false, 0), b',', 0);
-    for separator in SEPARATORS {
-        for record in records(text, separator).take(PREAMBLE) {
-            let names = record.cells.iter().filter(|cell| !cell.is_empty() || is_port(cell)).collect_vec();
-            let known = names.iter().filter(|name| is_port(name)).count();
-            let score = (known > 0 && known == names.len(), known);
-            if score > best.0 {
-                best = (score, separator, record.start);
-            }
-            if score.0 || !names.is_empty() && names.iter().all(|name| parse_value(name, 64).is_ok()) {
-                break;
-            }
-        }
-    }
-    (best.1, best.2)
+fn label(column: &Column, netlist: &Netlist) -> &'static str {
+    trimmed(column.port(netlist).name.as_str())
 }
 
 /// Reads a decimal, `0x` hexadecimal, `0o` octal or `0b` binary number, perhaps negative, of `width` bits.
@@ -286,7 +232,9 @@ pub fn parse_value(text: &str, width: u32) -> Result<Bits> {
     let prefixed = [("0x", 16), ("0o", 8), ("0b", 2)]
         .into_iter()
         .find_map(|(prefix, radix)| Some((rest.strip_prefix(prefix)?, radix)));
-    let (digits, radix) = prefixed.unwrap_or((&rest, 10));
+    // A column with gaps becomes one of floats in a data frame, which are exact to 15 digits.
+    let whole = rest.strip_suffix(".0").filter(|digits| digits.len() <= 15).unwrap_or(&rest);
+    let (digits, radix) = prefixed.unwrap_or((whole, 10));
     if radix == 10 && digits.len() > limits::DECIMAL_DIGITS {
         return Err(Diagnostic::new(format!(
             "this is past the limit of {} decimal digits",

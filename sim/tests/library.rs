@@ -115,6 +115,7 @@ fn vectors_as_people_save_them() {
         "\u{feff}d,last\r\n1,\r\n-1,0b1\r\n3,255",
         "Vectors for d and last;;\n\nlast;d;\n0;1;\n1;0xFF;\n255;3;\n",
         "# \"a comment\nd\tlast\n1\t0\n// another\n\n255\t1\n3\t255\n",
+        "# old\rd,last\r1,0\r,\r255,1.0\r3,255\r,\r",
         "  d   last\n  1      0\n255      1\n  3    255\n",
         "\"d\", \"last\"\n\"1\", \"0\"\n255, 1\n3, 255\n",
     ] {
@@ -135,6 +136,7 @@ fn bad_vectors_are_refused_with_row_and_column() {
     );
     assert_eq!(refusal("d\n-129"), "v.csv:2:1: row 0, column `d`: `-129` does not fit in 8 bits");
     assert_eq!(refusal("d,last\n,0"), "v.csv:2:1: row 0, column `d`: expected a value");
+    assert!(refusal("d,last\n#N/A,0").contains("`#N/A` is no decimal"));
     assert!(refusal("last\n0").ends_with("there is none for `d`"));
     assert!(refusal("d\n1.2E+19").contains("`1.2E+19` is scientific notation"));
     assert!(refusal("d,last\n1,2,3").ends_with("row 0: expected 2 cells, but there are 3"));

@@ -5,12 +5,13 @@ use super::session::{Session, Status};
 use gatewright_ir::Result;
 use std::path::PathBuf;
 
-/// Writes Calyx text
+/// Write a design as Calyx text
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  gatewright calyx kernel.mlir -o kernel.futil")]
 pub(super) struct Calyx {
     #[command(flatten)]
     input: Input,
-    /// The file to write [default: standard output]
+    /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }

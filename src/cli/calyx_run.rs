@@ -2,7 +2,7 @@
 
 use super::input::{Input, read_text};
 use super::session::{Session, Status};
-use super::sim::{FileWave, PERIOD, write_wave};
+use super::waveform::{FileWave, PERIOD, write_wave};
 use crate::calyx::{self, Data, Run};
 use gatewright_dialects::calyx::passes::{Lowering, Target};
 use gatewright_ir::Result;
@@ -17,10 +17,10 @@ const LIMIT: u64 = 10_000_000;
 
 #[derive(clap::Args)]
 pub(super) struct CalyxRun {
-    /// Runs a Calyx program on the memories of a JSON file, and prints its cycles and memories
+    /// Run a Calyx program on the memories of a JSON file, and print its cycles and memories
     #[arg(long, value_name = "F", conflicts_with_all = ["top", "vectors", "random", "set", "record"])]
     pub(super) data: Option<PathBuf>,
-    /// With `--data`, also prints the cycles in which each group was active
+    /// With `--data`, also print the cycles in which each group was active
     #[arg(long, requires = "data")]
     profile: bool,
     /// With `--data`: 0 only lowers the program; 1 also compacts its schedule

@@ -3,7 +3,7 @@
 use super::input::{Input, lower};
 use super::programs::{self, Comparison};
 use super::session::{Session, Status};
-use super::sim::{PERIOD, write_wave};
+use super::waveform::{PERIOD, write_wave};
 use gatewright_dialects::calyx::is_component;
 use gatewright_equiv::{Check, Counterexample, Miter, Options, Reset, Undecided, Verdict};
 use gatewright_ir::pass::PassManager;

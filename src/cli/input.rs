@@ -1,10 +1,10 @@
 //! Reading a design from a file of any format.
 
+use super::foreign;
 use super::session::Session;
 use gatewright_dialects::calyx::{self, passes::Lowering};
-use gatewright_ir::{Design, Diagnostic, Result, limits};
-use std::fs::File;
-use std::io::{self, Read};
+use gatewright_ir::{Design, Diagnostic, Loc, Result, file};
+use std::io;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
@@ -37,34 +37,34 @@ impl Input {
     /// The design as it is written. It is never dropped: the process ends sooner without freeing it.
     pub(super) fn read(&self, session: &Session) -> Result<ManuallyDrop<Design>> {
         let (name, text) = read_text(&self.path)?;
-        if is_calyx(&self.path, &text) {
-            return gatewright_import::calyx::read(session.registry.clone(), &name, text, &self.libraries)
-                .map(ManuallyDrop::new);
+        foreign::refuse_language(&name, &text)?;
+        let registry = session.registry.clone();
+        let design = if is_calyx(&self.path, &text) {
+            gatewright_import::calyx::read(registry, &name, text, &self.libraries)
+        } else if gatewright_import::yosys::recognises(&text) {
+            gatewright_import::yosys::read(registry, &name, text)
+        } else {
+            Design::parse(registry, &name, text)
+        }?;
+        if design.ops().next().is_none() {
+            session.report(&Loc::UNKNOWN.warning(format!("{name} defines nothing")));
         }
-        if gatewright_import::yosys::recognises(&text) {
-            return gatewright_import::yosys::read(session.registry.clone(), &name, text)
-                .map(ManuallyDrop::new);
-        }
-        Design::parse(session.registry.clone(), &name, text).map(ManuallyDrop::new)
+        Ok(ManuallyDrop::new(design))
     }
 }
 
-/// Standard input has no suffix, so there the first word decides.
 fn is_calyx(path: &Path, text: &str) -> bool {
-    path.extension().map_or_else(|| gatewright_import::calyx::recognises(text), |suffix| suffix == "futil")
+    path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("futil"))
+        || gatewright_import::calyx::recognises(text)
 }
 
 /// What messages call a file, and its text.
 pub(super) fn read_text(path: &Path) -> Result<(String, String)> {
     let is_stdin = path == Path::new("-");
     let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
-    let bytes = if is_stdin {
-        read_bytes(io::stdin(), 0)
-    } else {
-        File::open(path).and_then(|file| read_bytes(&file, file.metadata()?.len()))
-    };
+    let bytes = if is_stdin { file::read_from(io::stdin(), 0) } else { file::read(path) };
     let bytes = bytes.map_err(|why| Diagnostic::new(format!("cannot read {name}: {why}")))?;
-    super::foreign::refuse(&name, &bytes)?;
+    foreign::refuse_binary(&name, &bytes)?;
     let text = String::from_utf8(bytes).map_err(|error| {
         let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let (line, column) =
@@ -72,16 +72,6 @@ pub(super) fn read_text(path: &Path) -> Result<(String, String)> {
         Diagnostic::new(format!("{name}:{line}:{column}: expected UTF-8 text"))
     })?;
     Ok((name, text))
-}
-
-fn read_bytes(source: impl Read, size: u64) -> io::Result<Vec<u8>> {
-    let too_large = || io::Error::other(format!("it is past the limit of {} bytes", limits::SOURCE_BYTES));
-    if size > limits::SOURCE_BYTES {
-        return Err(too_large());
-    }
-    let mut bytes = Vec::with_capacity(size as usize + 1);
-    let read = source.take(limits::SOURCE_BYTES + 1).read_to_end(&mut bytes)?;
-    if read as u64 > limits::SOURCE_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
 /// Lowers any Calyx in a design to hardware.

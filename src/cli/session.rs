@@ -1,10 +1,11 @@
 //! What every command shares: the registry, messages, and results on their way out.
 
+use gatewright_ir::file::Staged;
 use gatewright_ir::pass::PassManager;
-use gatewright_ir::{Design, Diagnostic, Registry, Result, write_file};
+use gatewright_ir::{Design, Diagnostic, Registry, Result};
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// The exit status.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,13 +28,19 @@ pub(super) struct Session {
     format: MessageFormat,
     pub(super) registry: Arc<Registry>,
     colour: bool,
+    pub(super) stdout: Stdout,
 }
+
+/// Standard output. It keeps its first failure for the end of the command, since a simulation
+/// that prints goes on regardless.
+#[derive(Clone, Default)]
+pub(super) struct Stdout(Arc<OnceLock<io::Error>>);
 
 impl Session {
     pub(super) fn new(registry: Registry, format: MessageFormat) -> Self {
         let colour =
             io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        Self { registry: Arc::new(registry), format, colour }
+        Self { registry: Arc::new(registry), format, colour, stdout: Stdout::default() }
     }
 
     /// Writes a diagnostic to standard error.
@@ -59,18 +66,44 @@ impl Session {
     /// Writes a result to a file, whole or not at all; with no path or `-`, to standard output.
     pub(super) fn write(&self, path: Option<&Path>, parts: &[impl AsRef<[u8]>]) -> Result<()> {
         if let Some(path) = path.filter(|&path| path != Path::new("-")) {
-            return write_file(path, parts)
-                .map_err(|why| Diagnostic::new(format!("cannot write {}: {why}", path.display())));
+            return Staged::new(path, parts).and_then(Staged::commit).map_err(cannot_write(path));
         }
-        let mut out = io::stdout().lock();
-        match parts.iter().try_for_each(|part| out.write_all(part.as_ref())).and_then(|()| out.flush()) {
-            // The reader has seen all that it wants, as with `| head`.
-            Err(why) if why.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            result => {
-                result.map_err(|why| Diagnostic::new(format!("cannot write to standard output: {why}")))
-            }
+        parts.iter().for_each(|part| self.stdout.attempt(|out| out.write_all(part.as_ref())));
+        self.stdout.check()
+    }
+}
+
+impl Stdout {
+    fn attempt(&self, write: impl FnOnce(&mut io::Stdout) -> io::Result<()>) {
+        if self.0.get().is_none()
+            && let Err(why) = write(&mut io::stdout())
+        {
+            self.0.get_or_init(|| why);
         }
     }
+
+    /// Fails if anything has been lost, unless the reader has seen all that it wants, as with `| head`.
+    pub(super) fn check(&self) -> Result<()> {
+        self.attempt(Write::flush);
+        let failure = self.0.get().filter(|why| why.kind() != io::ErrorKind::BrokenPipe);
+        failure.map_or(Ok(()), |why| Err(Diagnostic::new(format!("cannot write to standard output: {why}"))))
+    }
+}
+
+impl Write for Stdout {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.attempt(|out| out.write_all(bytes));
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.attempt(Write::flush);
+        Ok(())
+    }
+}
+
+pub(super) fn cannot_write(path: &Path) -> impl Fn(io::Error) -> Diagnostic {
+    move |why| Diagnostic::new(format!("cannot write {}: {why}", path.display()))
 }
 
 fn json(diagnostic: &Diagnostic) -> serde_json::Value {

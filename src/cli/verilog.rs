@@ -2,11 +2,12 @@
 
 use super::equiv::CheckFlags;
 use super::input::Input;
-use super::session::{Session, Status};
+use super::session::{Session, Status, cannot_write};
 use crate::pipelines::{self, Level};
 use clap::ValueEnum;
 use gatewright_dialects::calyx::passes::{Lowering, Target};
 use gatewright_emit::verilog::{self, File, Locations, Options};
+use gatewright_ir::file::Staged;
 use gatewright_ir::pass::PassManager;
 use gatewright_ir::{Diagnostic, Result};
 use std::fs;
@@ -77,7 +78,7 @@ impl Verilog {
         options.locations = if self.locations { Locations::Plain } else { Locations::None };
         options.lowering = self.lowering_options;
         match &self.split {
-            Some(folder) => write_files(session, folder, &verilog::split(&design, &options)?)?,
+            Some(folder) => write_files(folder, &verilog::split(&design, &options)?)?,
             None => session.write(self.output.as_deref(), &verilog::single(&design, &options)?)?,
         }
         if let Some((depfile, target)) =
@@ -89,20 +90,23 @@ impl Verilog {
     }
 }
 
-/// A link within the folder could lead out of it, so none is followed.
-fn write_files(session: &Session, folder: &Path, files: &[File]) -> Result<()> {
+/// No file is replaced until all have been written, so that the folder never holds a mixture.
+fn write_files(folder: &Path, files: &[File]) -> Result<()> {
     for file in files {
+        // A link within the folder could lead out of it, so none is followed.
         let mut within =
             file.path.ancestors().filter(|part| !part.as_os_str().is_empty()).map(|part| folder.join(part));
         if let Some(link) = within.find(|path| path.is_symlink()) {
             return Err(Diagnostic::new(format!("cannot write through the link {}", link.display())));
         }
     }
-    files.iter().try_for_each(|file| {
-        let path = folder.join(&file.path);
-        let parent = path.parent().unwrap_or(folder);
+    let paths: Vec<PathBuf> = files.iter().map(|file| folder.join(&file.path)).collect();
+    for parent in paths.iter().filter_map(|path| path.parent()) {
         fs::create_dir_all(parent)
             .map_err(|why| Diagnostic::new(format!("cannot make the folder {}: {why}", parent.display())))?;
-        session.write(Some(&path), &file.text)
-    })
+    }
+    let staged =
+        paths.iter().zip(files).map(|(path, file)| Staged::new(path, &file.text).map_err(cannot_write(path)));
+    let staged = staged.collect::<Result<Vec<_>>>()?;
+    paths.iter().zip(staged).try_for_each(|(path, file)| file.commit().map_err(cannot_write(path)))
 }

@@ -13,6 +13,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("verilog: gcd computes in Icarus", &["iverilog"], gcd_computes),
         trial("verilog: memories become block RAM", &["yosys"], block_ram),
         trial("verilog: very large expressions", &["verilator", "iverilog", "yosys"], very_large),
+        trial("verilog: hostile names stay text", &["iverilog", "yosys"], hostile_names),
         trial("graph: SVG", &["dot"], |scratch| {
             scratch.write(
                 "in.mlir",
@@ -43,6 +44,13 @@ fn accepted(scratch: &Scratch, flags: &str) {
         scratch.run(&format!("iverilog -g2012 {macros} out.sv"));
     }
     scratch.run("yosys -q -p 'read_verilog -sv out.sv; proc'");
+}
+
+fn hostile_names(scratch: &Scratch) {
+    fs::copy(source("tests/files/verilog/hostile.mlir"), scratch.path("in.mlir")).unwrap();
+    scratch.run("gatewright verilog in.mlir --locations -o out.sv");
+    scratch.run("iverilog -g2012 -i out.sv");
+    assert!(scratch.run("yosys -p 'read_verilog -sv out.sv; ls'").contains("1 modules:"));
 }
 
 fn gcd_computes(scratch: &Scratch) {

@@ -86,7 +86,7 @@ fn print_inner_sym(p: &mut Printer, params: &[Attr]) {
         _ => p
             .text("[")
             .list(params.chunks(3), |p, symbol| {
-                p.text("<").symbol(text(symbol[0])).text(",").attr_without_type(symbol[1]);
+                p.text("<").symbol(text(symbol[0])).text(",").size(symbol[1]);
                 p.text(",").text(&text(symbol[2])).text(">");
             })
             .text("]"),

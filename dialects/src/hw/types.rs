@@ -269,7 +269,7 @@ fn parse_array(p: &mut Parser, packed: bool) -> Result<Type> {
 
 fn print_array(p: &mut Printer, params: &[Attr]) {
     p.text("<")
-        .attr_without_type(params[0])
+        .size(params[0])
         .text("x")
         .ty_within(params[1].as_type().unwrap_or(Type::NONE), "hw")
         .text(">");

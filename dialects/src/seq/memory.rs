@@ -232,10 +232,7 @@ fn parse_shape(p: &mut Parser) -> Result<Type> {
 
 fn print_shape(p: &mut Printer, params: &[Attr]) {
     let separators = ["<", " x ", ", mask "];
-    params
-        .iter()
-        .zip(separators)
-        .for_each(|(&number, separator)| _ = p.text(separator).attr_without_type(number));
+    params.iter().zip(separators).for_each(|(&number, separator)| _ = p.text(separator).size(number));
     p.text(">");
 }
 
@@ -254,7 +251,7 @@ fn print_dimensions(p: &mut Printer, params: &[Attr]) {
     params
         .iter()
         .enumerate()
-        .for_each(|(index, &param)| _ = p.text(if index == 0 { "<" } else { "x" }).attr_without_type(param));
+        .for_each(|(index, &param)| _ = p.text(if index == 0 { "<" } else { "x" }).size(param));
     p.text(">");
 }
 

@@ -28,6 +28,9 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+/// The widest variable. Moving a part within one takes up to twice its width.
+const WIDEST: u32 = gatewright_ir::limits::WIDTH / 2;
+
 /// `sv-raise`
 pub fn raise_pass() -> Pass {
     Pass::on_design("sv-raise", "Turn wires, variables and processes into comb and seq ops", |design, cx| {
@@ -133,8 +136,10 @@ impl Raiser<'_> {
             self.b.locate(loc);
             let memory = self.declare_memory(reference, name);
             let width = if memory.is_some() { Some(0) } else { ty.width() };
-            let width = width.ok_or_else(|| {
-                self.b.op(id).error(format!("cannot be raised: `{ty}` is too wide, or of no known width"))
+            let width = width.filter(|&width| width <= WIDEST).ok_or_else(|| {
+                self.b.op(id).error(format!(
+                    "cannot be raised: `{ty}` is of no known width, or past the limit of {WIDEST} bits"
+                ))
             })?;
             let value = self.b.back_edge(Type::int(width));
             let initial = init.filter(|_| outermost == id).map(|init| self.b.packed(init));

@@ -86,7 +86,9 @@ pub(super) fn split(parts: Parts) -> Result<Vec<File>> {
         preamble.into_iter().chain(contents.ops).try_for_each(|op| assembler.op(op, 0))?;
         assembler.text.extend(waives.then(|| "/* verilator lint_on DECLFILENAME */\n".into()));
         if !contents.is_unlisted && has_extension(&path, &["sv", "v"]) {
-            listed += &format!("{}\n", path.display());
+            // Tools would read such a line as an option.
+            let is_option = path.to_string_lossy().starts_with(['-', '+']);
+            listed += &format!("{}{}\n", if is_option { "./" } else { "" }, path.display());
         }
         files.push(File { path, text: std::mem::take(&mut assembler.text) });
     }

@@ -125,7 +125,11 @@ pub(super) fn escaped(name: Ident) -> Ident {
         if name.is_empty() {
             "_".into()
         } else {
-            name.replace(|c: char| !c.is_ascii_graphic() || c == '`', "_")
+            // Preprocessors see macros, strings, comments and attributes even within an escaped name.
+            name.replace(|c: char| !c.is_ascii_graphic() || "`\"".contains(c), "_")
+                .replace("//", "/_")
+                .replace("/*", "/_")
+                .replace("(*", "(_")
         }
     )
     .into()
@@ -159,4 +163,29 @@ pub(super) fn commented(text: &str) -> String {
         .replace("/*", "/ *")
         .trim_end_matches('\\')
         .to_owned()
+}
+
+/// Whether a tool reads a comment that starts with this word as a command.
+pub(super) fn starts_command(word: &str) -> bool {
+    let prefixes = ["verilator", "synopsys", "synthesis", "pragma", "cadence", "ambit"];
+    prefixes
+        .iter()
+        .any(|prefix| word.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)))
+}
+
+/// Whether Verilog text would run past the `*)` after it, or end its attribute early.
+pub(super) fn breaks_attribute(text: &str) -> bool {
+    let unescaped = text.replace("\\\\", "").replace("\\\"", "");
+    let mut code = unescaped.split('"').step_by(2);
+    // Icarus ends an attribute even within a string.
+    text.contains("*)")
+        || text.contains(char::is_control)
+        || unescaped.matches('"').count() % 2 == 1
+        || code.any(|part| ["(*", "//", "/*", "\\", ";"].iter().any(|token| part.contains(token)))
+}
+
+/// A step of a hierarchical name, which may index a generate block.
+pub(super) fn path_step(step: Ident) -> Ident {
+    let is_plain = step.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_$.[]".contains(&byte));
+    if is_plain && !step.is_empty() { step } else { escaped(step) }
 }

@@ -8,7 +8,7 @@ mod writer;
 pub(super) use expression::operator;
 
 use super::model::{Module, NetId, NetKind, SYNTHESIS, ScopeId, Statement, Width};
-use super::names::{Namespace, commented, is_cxx_word};
+use super::names::{Namespace, breaks_attribute, commented, is_cxx_word, starts_command};
 use super::options::Style;
 use gatewright_dialects::sv::Attribute;
 use gatewright_dialects::word::Word;
@@ -51,7 +51,7 @@ pub(super) fn module(mut module: Module, sources: &Sources, style: &Style) -> Mo
 
 /// `(* a, b = c *) `, for the attributes that are not comments.
 pub(super) fn attribute_prefix(attributes: &[Attribute]) -> String {
-    let mut plain = attributes.iter().filter(|attribute| !attribute.is_comment).peekable();
+    let mut plain = attributes.iter().filter(|attribute| !is_comment(attribute)).peekable();
     if plain.peek().is_some() {
         format!("(* {} *) ", plain.map(attribute_text).format(", "))
     } else {
@@ -61,8 +61,12 @@ pub(super) fn attribute_prefix(attributes: &[Attribute]) -> String {
 
 /// ` /* a */`, for those that are. Yosys allows none before an assignment, so there `all` are.
 pub(super) fn attribute_suffix(attributes: &[Attribute], all: bool) -> String {
-    let comments = attributes.iter().filter(|attribute| all || attribute.is_comment);
+    let comments = attributes.iter().filter(|attribute| all || is_comment(attribute));
     comments.map(|attribute| format!(" /* {} */", commented(&attribute_text(attribute)))).join("")
+}
+
+fn is_comment(attribute: &Attribute) -> bool {
+    attribute.is_comment || breaks_attribute(&attribute_text(attribute))
 }
 
 fn attribute_text(attribute: &Attribute) -> String {
@@ -94,11 +98,10 @@ impl Printer<'_> {
 
     fn header(&mut self) {
         let module = self.module;
-        // Verilator reads a comment that starts with its name as a command.
         for line in module.comment.iter().flat_map(|comment| comment.lines()) {
-            let guard =
-                if line.trim_start().to_ascii_lowercase().starts_with("verilator") { ": " } else { "" };
-            self.out.comment(&format!("{guard}{}", commented(line)));
+            let line = commented(line);
+            let guard = if starts_command(line.trim_start()) { ": " } else { "" };
+            self.out.comment(&format!("{guard}{line}"));
         }
         let is_port =
             |&net: &NetId| matches!(module.nets[net].kind, NetKind::Input | NetKind::Output | NetKind::InOut);

@@ -3,7 +3,7 @@
 use super::interface::Interfaces;
 use gatewright_dialects::hw::{self, InnerRef};
 use gatewright_dialects::sv;
-use gatewright_ir::{Attr, AttrField, Ident, OpRef, Result, ident};
+use gatewright_ir::{Attr, AttrField, Ident, OpRef, Result, ensure, ident};
 use itertools::Itertools;
 
 pub(super) enum Piece {
@@ -72,6 +72,11 @@ pub(super) fn path_names(path: &hw::HierPath, interfaces: &Interfaces) -> Option
 pub(super) fn macro_name(symbol: Ident, interfaces: &Interfaces) -> String {
     let declaration = interfaces.design.lookup(symbol).and_then(OpRef::get::<sv::MacroDecl>);
     let name = declaration.and_then(|declaration| declaration.verilog_name).unwrap_or(symbol);
+    formal(name)
+}
+
+/// A name for the preprocessor, which has no keywords.
+fn formal(name: Ident) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '$', "_")
 }
 
@@ -81,7 +86,7 @@ pub(super) fn directive(op: OpRef, interfaces: &Interfaces) -> Result<Option<Str
         let declaration = interfaces.design.lookup(name.0).and_then(OpRef::get::<sv::MacroDecl>);
         let parameters = declaration
             .and_then(|found| found.parameters)
-            .map(|names| format!("({})", names.iter().format(", ")));
+            .map(|names| format!("({})", names.iter().map(|&name| formal(name)).format(", ")));
         let definition = format!(
             "`define {}{} {}",
             macro_name(name.0, interfaces),
@@ -91,11 +96,16 @@ pub(super) fn directive(op: OpRef, interfaces: &Interfaces) -> Result<Option<Str
         return Ok(Some(definition.trim_end().to_owned()));
     }
     if let Some(sv::Include { is_system, file }) = op.get() {
-        let file = super::names::quoted(&file);
+        // A preprocessor knows no escapes.
+        ensure!(
+            !file.contains(|c: char| c.is_control() || "\"`<>".contains(c)),
+            op,
+            "names the file {file:?}, which Verilog cannot include"
+        );
         return Ok(Some(if is_system.0 {
-            format!("`include <{}>", file.trim_matches('"'))
+            format!("`include <{file}>")
         } else {
-            format!("`include {file}")
+            format!("`include \"{file}\"")
         }));
     }
     let error = op

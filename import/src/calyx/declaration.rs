@@ -87,7 +87,8 @@ impl Reader<'_> {
             }
         }
         if let Some(path) = found.filter(|path| is_needed && self.seen.insert(path.clone())) {
-            self.carry(&path.file_name().unwrap_or_default().to_string_lossy(), &read_file(&path, loc)?, loc);
+            let file = self.design.sources_mut().add(path.display().to_string(), read_file(&path, loc)?)?;
+            self.carry(&path.file_name().unwrap_or_default().to_string_lossy(), file.text(), loc);
         }
         Ok(())
     }

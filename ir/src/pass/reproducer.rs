@@ -13,6 +13,7 @@
 //! ```
 
 use super::{Anchor, Instrumentation, PassEvent, Pipeline, Target};
+use crate::file::Staged;
 use crate::text::{PrintOptions, Quoted};
 use crate::{Body, Design, Diagnostic, Loc, Op, Result};
 use std::io::{self, Write};
@@ -139,9 +140,9 @@ impl Instrumentation for Reproducer {
         let Some(Snapshot::Design(design)) = state.snapshot.take() else { return error };
         let text = Self::text(&design, &state.pipeline);
         let written: io::Result<String> = match &mut state.destination {
-            Destination::File(path) => {
-                crate::write_file(path, &[&text]).map(|()| format!(" to {}", path.display()))
-            }
+            Destination::File(path) => Staged::new(path, &[&text])
+                .and_then(Staged::commit)
+                .map(|()| format!(" to {}", path.display())),
             Destination::Writer(writer) => writer.write_all(text.as_bytes()).map(|()| String::new()),
         };
         let note = match written {

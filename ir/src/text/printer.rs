@@ -113,6 +113,15 @@ impl<'a> Printer<'a> {
         self
     }
 
+    /// A size or position, as [`Parser::integer`](super::Parser::integer) reads it. Any other
+    /// attribute is written without its type.
+    pub fn size(&mut self, size: Attr) -> &mut Self {
+        match size.as_u64() {
+            Some(number) => self.display(number),
+            None => self.attr_without_type(size),
+        }
+    }
+
     /// `(inputs) -> results`
     pub fn signature(&mut self, inputs: &[Type], results: &[Type]) -> &mut Self {
         self.text("(").types(inputs.iter().copied()).text(") -> ");

@@ -128,10 +128,13 @@ impl<'a> Flattener<'a> {
 
     fn add_top(&mut self, unit: Unit<'a>) -> Result<()> {
         if let Some(port) = hw::ports(unit.op).find(|port| port.ty.width().is_none()) {
-            return Err(unit.op.error(format!(
-                "has the port `{}`, whose type `{}` cannot be simulated",
-                port.name, port.ty
-            )));
+            let fault = match port.ty.bits() {
+                Some(_) => format!("is past the limit of {} bits", gatewright_ir::limits::WIDTH),
+                None => "cannot be simulated".to_owned(),
+            };
+            return Err(unit
+                .op
+                .error(format!("has the port `{}`, whose type `{}` {fault}", port.name, port.ty)));
         }
         let frame = self.enter(unit, None);
         for (port, &value) in hw::inputs(unit.op).zip(unit.body.arguments(unit.body.entry())) {

@@ -21,7 +21,7 @@ pub(super) fn read(
     if !std::fs::metadata(&path).map_err(|why| fail(why.to_string()))?.is_file() {
         return Err(fail("it is not a file".into()));
     }
-    let bytes = std::fs::read(&path).map_err(|why| fail(why.to_string()))?;
+    let bytes = gatewright_ir::file::read(&path).map_err(|why| fail(why.to_string()))?;
     parse(&String::from_utf8_lossy(&bytes), if init.is_binary { 2 } else { 16 }, shape).map_err(fail)
 }
 

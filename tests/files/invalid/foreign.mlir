@@ -4,3 +4,15 @@ circuit Top :
 // -----
 module top(input a);
 endmodule
+// -----
+/* Copyright
+   someone */
+module top
+  (input a);
+endmodule
+// -----
+module {
+  firrtl.circuit "Top" {}
+}
+// -----
+// An export that failed.

@@ -189,6 +189,15 @@ impl Raiser<'_> {
 
     /// `whole` above `below` zeros, and `index * stride`, in one width in which both fit.
     fn shift_operands(&mut self, whole: Value, index: Value, stride: u32, below: u32) -> (Value, Value) {
+        // The product is wider than the index, which may be as wide as any value can be.
+        let index = if self.b.width(index) > 64 {
+            let (fits, low) =
+                (self.b.compare_with(comb::Predicate::Ult, index, u64::MAX), self.b.resize(index, 64));
+            let beyond = self.b.int(64, u64::MAX);
+            self.b.mux(fits, low, beyond)
+        } else {
+            index
+        };
         let width = (self.b.width(whole) + below).max(self.b.width(index) + stride.max(1).ilog2() + 1);
         let zeros = self.b.int(below, 0);
         let padded = self.b.concat(&[whole, zeros]);

@@ -3,6 +3,7 @@
 use super::{Lowering, unsupported};
 use crate::verilog::graph::Kind;
 use crate::verilog::model::{Net, NetId, NetKind, Place, ScopeId, Width};
+use crate::verilog::names::path_step;
 use crate::verilog::verbatim::path_names;
 use gatewright_dialects::hw::{self, Array, Record, index_width};
 use gatewright_dialects::sv;
@@ -122,7 +123,7 @@ impl<'a> Lowering<'a> {
             (Some(xmr), _) => format!(
                 "{}{}",
                 if xmr.is_rooted { "$root." } else { "" },
-                xmr.path.iter().chain([&xmr.terminal]).format(".")
+                xmr.path.iter().chain([&xmr.terminal]).map(|&step| path_step(step)).format(".")
             ),
             (_, reference) => {
                 let path = reference

@@ -1,6 +1,6 @@
 //! Lines: indentation, wrapping and location comments.
 
-use crate::verilog::names::commented;
+use crate::verilog::names::{commented, starts_command};
 use crate::verilog::options::{Locations, Style};
 use gatewright_ir::{Attr, AttrKind, Loc, Location, Sources};
 use itertools::Itertools;
@@ -67,10 +67,9 @@ impl<'a> Writer<'a> {
     pub(super) fn comment(&mut self, text: &str) {
         self.text("//");
         for word in text.split(' ').filter(|_| !text.is_empty()) {
-            let starts_command = word.to_ascii_lowercase().starts_with("verilator");
             if self.line.len() > 2
                 && self.line.len() + 1 + word.len() > self.style.line_length
-                && !starts_command
+                && !starts_command(word)
             {
                 self.line("");
                 self.text("//");

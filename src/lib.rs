@@ -1,4 +1,28 @@
 //! Gatewright as a library: the IR, the dialects, and the pipelines that the commands run.
+//!
+//! ```
+//! use gatewright::dialects::comb;
+//! use gatewright::ir::Design;
+//! use gatewright::ir::pass::{Pass, PassManager};
+//!
+//! let text = "hw.module @m(in %a: i8, out o: i8) { %0 = comb.and %a, %a : i8  hw.output %0 : i8 }";
+//! let mut design = Design::parse(gatewright::registry(), "m.mlir", text)?;
+//! let mut manager = PassManager::new();
+//! manager.add(Pass::on_body("idempotence", "Turn `x & x` into `x`", |body, _| {
+//!     for (op, _) in body.all::<comb::And>() {
+//!         if let [a, b] = *body.op(op).operands() && a == b {
+//!             body.replace(op, &[a])?;
+//!         }
+//!     }
+//!     Ok(())
+//! }))?;
+//! manager.run(&mut design)?;
+//! assert!(gatewright::verilog::single(&design, &Default::default())?.concat().contains("assign o = a;"));
+//! # Ok::<(), gatewright::ir::Diagnostic>(())
+//! ```
+//!
+//! What is documented here follows semantic versioning. Items marked `#[doc(hidden)]` are public
+//! only for Gatewright's own crates, and may change in any release.
 
 pub mod calyx;
 pub mod cli;

@@ -136,6 +136,29 @@ impl Prim {
 /// The interface of an op that is a function of its operands.
 ///
 /// A function here returns `None` if it needs a width that depends on a parameter.
+///
+/// ```
+/// use gatewright_dialects::word::{Meaning, Prim};
+/// use gatewright_dialects::hw::INT;
+/// use gatewright_ir::{Bits, Body, Builder, Loc, Type, Value, ops};
+///
+/// ops! {
+///     fn toy_ops;
+///
+///     /// Twice its input.
+///     Double = "toy.double" (input: Value as INT) []
+///         .infer(|op| Ok(op.operand_types().collect()))
+///         .interfaces(&[&Meaning::Composed(|_, _, args, words| {
+///             Some(words.apply(Prim::Add, &[args[0], args[0]]))
+///         })]);
+/// }
+///
+/// let mut body = Body::new();
+/// let input = body.add_argument(body.entry(), Type::int(8), Loc::UNKNOWN);
+/// let op = Builder::at_end(&mut body).build(Double { input });
+/// let meaning = Meaning::of(body.op(op)).unwrap();
+/// assert_eq!(meaning.evaluate(body.op(op), 0, [Bits::from_u64(8, 21)]), Some(Bits::from_u64(8, 42)));
+/// ```
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub enum Meaning {

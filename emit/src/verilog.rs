@@ -30,6 +30,14 @@ pub fn single(design: &Design, options: &Options) -> Result<Vec<String>> {
 }
 
 /// The design as a file for each module, or as its `output_file` attributes say, with `filelist.f`.
+///
+/// ```
+/// let text = "hw.module @a() {} hw.module @b() {}";
+/// let design = gatewright_ir::Design::parse(gatewright_dialects::registry(), "in.mlir", text)?;
+/// let files = gatewright_emit::verilog::split(&design, &Default::default())?;
+/// assert!(files.iter().map(|file| &file.path).eq(["a.sv", "b.sv", "filelist.f"]));
+/// # Ok::<(), gatewright_ir::Diagnostic>(())
+/// ```
 pub fn split(design: &Design, options: &Options) -> Result<Vec<File>> {
     write(design, options, files::split)
 }

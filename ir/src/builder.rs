@@ -7,6 +7,15 @@ use std::ops::{Deref, DerefMut};
 /// A body with an insertion point: the only way to make an op, so that none is left in thin air.
 ///
 /// Ops appear in the order in which they are built. A builder derefs to its [`Body`].
+///
+/// ```
+/// use gatewright_ir::{Body, Builder, Loc, Type, builtin::Cast};
+///
+/// let mut body = Body::new();
+/// let input = body.add_argument(body.entry(), Type::int(8), Loc::UNKNOWN);
+/// let cast = Builder::at_end(&mut body).build_typed(Cast { inputs: [input][..].into() }, &[Type::BIT]);
+/// assert!(body.users(input).map(|user| user.id()).eq([cast]));
+/// ```
 pub struct Builder<'a> {
     body: &'a mut Body,
     point: Point,

@@ -56,6 +56,19 @@ pub fn cone(body: &Body, roots: &[Value], boundary: impl Fn(Value) -> bool) -> V
 }
 
 /// Ops copied out of a body, with all that they hold.
+///
+/// ```
+/// use gatewright_ir::clone::{Excerpt, Mapping, Outside};
+/// use gatewright_ir::{Body, Builder, Design, Registry};
+///
+/// let text = r#"%r = "toy.register"(%r) : (i8) -> i8"#;
+/// let design = Design::parse(Registry::new(), "in.mlir", text)?;
+/// let (ring, mut body) = (Excerpt::of_block(design.top(), design.block()), Body::new());
+/// let pasted = ring.paste(&mut Builder::at_end(&mut body), &mut Mapping::default(), Outside::Error)?;
+/// let copy = body.op(pasted[0]);
+/// assert_eq!(copy.operands(), [copy.result(0)]);
+/// # Ok::<(), gatewright_ir::Diagnostic>(())
+/// ```
 pub struct Excerpt {
     ops: Vec<Copied>,
     outside: IndexMap<Value, Described, FxBuildHasher>,

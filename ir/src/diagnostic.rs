@@ -44,6 +44,14 @@ pub enum Severity {
 ///
 /// It starts with a bare [`Loc`]. Entry points such as parsing and running passes call
 /// [`Diagnostic::locate`] before they return one, so that it prints with its source line.
+///
+/// ```
+/// let mut sources = gatewright_ir::Sources::default();
+/// let file = sources.add("in.txt", "one\ntow")?;
+/// let error = file.loc(4).error("unknown number").suggest("tow", ["one", "two"]).locate(&sources);
+/// assert!(error.to_string().contains("in.txt:2:1") && error.to_string().contains("did you mean `two`?"));
+/// # Ok::<(), gatewright_ir::Diagnostic>(())
+/// ```
 #[derive(Clone)]
 pub struct Diagnostic(Box<Parts>);
 

@@ -200,6 +200,21 @@ impl DerefMut for Rewriter<'_> {
 }
 
 /// Patterns, indexed by the kind of op. For one op, they are tried in the order given.
+///
+/// ```
+/// use gatewright_ir::rewrite::{Pattern, Patterns};
+/// use gatewright_ir::{Design, Registry, builtin::Cast};
+///
+/// let text = r#"%a = "toy.source"() : () -> i8
+///     %b = builtin.unrealized_conversion_cast %a : i8 to i8
+///     "toy.sink"(%b) : (i8) -> ()"#;
+/// let mut design = Design::parse(Registry::new(), "in.mlir", text)?;
+/// let same_type = Pattern::fold("cast to itself", |r, Cast { inputs }| {
+///     inputs.first().copied().filter(|&input| r.ty(input) == r.root().ty())
+/// });
+/// assert_eq!(Patterns::from_iter([same_type]).apply(design.top_mut())?, [("cast to itself", 1)]);
+/// # Ok::<(), gatewright_ir::Diagnostic>(())
+/// ```
 pub struct Patterns {
     patterns: Vec<Pattern>,
     /// By the address of the descriptor.

@@ -45,6 +45,16 @@ impl Column {
 }
 
 /// Inputs to apply, and outputs to expect.
+///
+/// ```
+/// use gatewright_sim::{Simulator, vectors::Vectors};
+///
+/// let text = "hw.module @m(in %a: i4, out o: i4) { %0 = comb.add %a, %a : i4  hw.output %0 : i4 }";
+/// let design = gatewright_ir::Design::parse(gatewright_dialects::registry(), "m.mlir", text)?;
+/// let mut simulator = Simulator::new(&design, &Default::default())?;
+/// Vectors::parse("m.csv", "a,o\n3,6\n9,2", simulator.netlist())?.check(&mut simulator)?;
+/// # Ok::<(), gatewright_ir::Diagnostic>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct Vectors {
     columns: Vec<Column>,

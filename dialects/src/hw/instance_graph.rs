@@ -10,6 +10,17 @@ use petgraph::visit::{Dfs, EdgeRef, Walker};
 use rustc_hash::FxHashMap;
 
 /// The hierarchy of a design. Modules are ops of [`Design::top`].
+///
+/// ```
+/// use gatewright_dialects::hw::InstanceGraph;
+/// use gatewright_ir::{Design, pass::DesignAnalysis};
+///
+/// let text = r#"hw.module @leaf() {} hw.module @root() { hw.instance "i" @leaf() -> () }"#;
+/// let design = Design::parse(gatewright_dialects::registry(), "in.mlir", text)?;
+/// let graph = InstanceGraph::compute(&design)?;
+/// assert_eq!(graph.children(graph.top(&design, None)?).count(), 1);
+/// # Ok::<(), gatewright_ir::Diagnostic>(())
+/// ```
 pub struct InstanceGraph {
     /// An edge leads from a module to one that it instantiates, and holds the instance.
     graph: DiGraph<Op, Op>,

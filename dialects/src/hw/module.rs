@@ -85,6 +85,22 @@ pub fn is_module(op: OpRef) -> bool {
 
 /// Adds a public module to the end of a design. `body` has an argument for each input, and ends in
 /// an [`Output`].
+///
+/// ```
+/// use gatewright_dialects::{comb::Logic, hw};
+/// use gatewright_ir::{Body, Builder, Design, Loc, Type};
+///
+/// let (mut design, mut body) = (Design::new(gatewright_dialects::registry()), Body::new());
+/// let a = body.add_argument(body.entry(), Type::int(8), Loc::UNKNOWN);
+/// let mut b = Builder::at_end(&mut body);
+/// let twice = b.add(&[a, a]);
+/// b.build(hw::Output { values: [twice][..].into() });
+/// let ports = [hw::Port::input("a", Type::int(8)), hw::Port::output("twice", Type::int(8))];
+/// hw::add_module(&mut design, "double".into(), &ports, body, Loc::UNKNOWN);
+/// design.verify()?;
+/// assert!(design.to_string().contains("comb.add bin %a, %a : i8"));
+/// # Ok::<(), gatewright_ir::Diagnostic>(())
+/// ```
 pub fn add_module(design: &mut Design, name: Ident, ports: &[Port], body: Body, loc: Loc) -> Op {
     let (visibility, port_attrs, output_locs, parameters, comment) = Default::default();
     let module = Module {

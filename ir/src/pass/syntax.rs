@@ -7,6 +7,14 @@ use std::fmt;
 
 impl Pipeline {
     /// Reads a pipeline over the design. The outer `builtin.module(…)` may be left out.
+    ///
+    /// ```
+    /// use gatewright_ir::{Registry, pass::Pipeline};
+    ///
+    /// let pipeline = Pipeline::parse(&Registry::new(), "any(cse, dce), symbol-dce")?;
+    /// assert_eq!(pipeline.to_string(), "builtin.module(any(cse,dce),symbol-dce)");
+    /// # Ok::<(), gatewright_ir::Diagnostic>(())
+    /// ```
     pub fn parse(registry: &Registry, text: &str) -> Result<Self> {
         let mut pipeline = Self::new(Anchor::Design);
         pipeline.extend_from_text(registry, text)?;

@@ -59,6 +59,19 @@ fn limits_are_named() {
     assert!(refusal(names).contains("is not defined"));
     let doubling: String = (0..60).map(|n| format!("#a{} = [#a{n}, #a{n}]\n", n + 1)).collect();
     assert!(refusal(format!("#a0 = 1\n{doubling}")).contains("expands past the limit"));
+
+    let twice = r#"#hw.param.expr.str.concat<#hw.param.decl.ref<"S">, #hw.param.decl.ref<"S">>"#;
+    let level = |n| {
+        format!(
+            r#"hw.module @m{}<S: none = "s">() {{ hw.instance "i" @m{n}<S: none = {twice}>() -> () }}"#,
+            n + 1
+        )
+    };
+    let hierarchy = format!("hw.module @m0<S: none>() {{}} {}", String::from_iter((0..60).map(level)));
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.mlir"), hierarchy).unwrap();
+    let output = gatewright(folder.path(), "opt in.mlir -p hw-specialize").output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("parameters past the limit"));
 }
 
 #[test]

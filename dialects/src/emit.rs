@@ -23,7 +23,8 @@ ops! {
     /// Puts a module, or another top-level op, in a file.
     Ref = "emit.ref" () [target: SymbolRef = "target"].format("$target %attrs").verify(|op, scope| {
         let name = op.view::<Ref>().target.0;
-        ensure!(scope.lookup(name).is_some(), op, "names `@{name}`, which is not defined");
+        let target = scope.lookup(name).ok_or_else(|| op.error(format!("names `@{name}`, which is not defined")))?;
+        ensure!(!target.is::<File>(), op, "names `@{name}`, which is a file of its own");
         Ok(())
     });
 

@@ -18,7 +18,10 @@ pub fn dialect() -> Dialect {
 }
 
 const fn class(def: OpDef) -> OpDef {
-    def.custom(parse_class, print_class).region().interfaces(&[&ArgumentNames(parameter_names)])
+    def.custom(parse_class, print_class)
+        .region()
+        .traits(&[Trait::Arguments])
+        .interfaces(&[&ArgumentNames(parameter_names)])
 }
 
 const fn binary(def: OpDef) -> OpDef {

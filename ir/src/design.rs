@@ -65,6 +65,11 @@ impl<'a> Unit<'a> {
     pub fn scope(self) -> Scope<'a> {
         Scope::new(self.op)
     }
+
+    /// Checks every op of the body. It is for a pass whose input, though valid, may yield what is not.
+    pub fn verify(self) -> Result<()> {
+        verify::unit(self)
+    }
 }
 
 impl Design {

@@ -31,6 +31,8 @@ pub enum Trait {
     Sequential,
     /// The ops in its regions should use no value from outside, so passes make none do so.
     Isolated,
+    /// The blocks of its regions may have arguments, as those of a unit may.
+    Arguments,
 }
 
 /// How many of something an op has.

@@ -140,6 +140,8 @@ fn region_shape(op: OpRef, body: &Body, region: Region, optional: bool) -> Resul
             return Err(op.error(format!("expects one block in a region, but has {}", blocks.len())));
         }
     };
+    let may_have_arguments = op.has(Trait::Arguments) || op.has(Trait::Unit);
+    ensure!(may_have_arguments || body.arguments(block).is_empty(), op, "expects a region without arguments");
     if let Some(terminator) = op.def().terminator.map(|def| def()) {
         let ends = body.last_op(block).is_some_and(|last| last.def() == terminator);
         ensure!(ends, op, "must end in `{}`", terminator.name());

@@ -38,9 +38,9 @@ enum Declaration {
     Leave,
 }
 
-/// Both formats end a name at white space.
+/// Both formats end a name at white space, and some readers of VCD at any `$end`.
 fn token(name: &str) -> String {
-    let token = name.replace(|c: char| !c.is_ascii_graphic(), "_");
+    let token = name.replace(|c: char| !c.is_ascii_graphic(), "_").replace("$end", "_end");
     if token.is_empty() || token.starts_with('$') { format!("_{token}") } else { token }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Module, callee, is_module};
 use gatewright_ir::pass::DesignAnalysis;
-use gatewright_ir::{Design, Diagnostic, Op, OpRef, Result};
+use gatewright_ir::{Design, Diagnostic, Op, OpRef, Result, ensure};
 use itertools::Itertools;
 use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -41,7 +41,7 @@ pub struct Site {
 }
 
 impl DesignAnalysis for InstanceGraph {
-    /// Fails if a module instantiates itself, however indirectly.
+    /// Fails if a module instantiates itself, however indirectly, or one in a nested symbol table.
     fn compute(design: &Design) -> Result<Self> {
         let mut graph = DiGraph::new();
         let modules = design.top().walk().filter(|&op| is_module(op)).map(OpRef::id);
@@ -52,6 +52,13 @@ impl DesignAnalysis for InstanceGraph {
         });
         // Edges are listed newest first, so they are added last to first.
         for (parent, instance, child) in sites.into_iter().flatten().rev() {
+            // Passes look a module up by its name, at the top level.
+            let is_outermost = design.top().op(child).block() == design.block();
+            ensure!(
+                is_outermost,
+                design.body(parent).op(instance),
+                "is of a module in a nested scope, which is not supported"
+            );
             if let (Some(&parent), Some(&child)) = (nodes.get(&parent), nodes.get(&child)) {
                 graph.add_edge(parent, child, instance);
             }

@@ -66,7 +66,7 @@ ops! {
 
     /// Runs its region, which receives `inputs` as arguments, on an edge.
     Triggered = "hw.triggered" (trigger: Value as BIT, inputs: Values as Constraint::ANY) [edge: Edge = "event"]
-        .format("$edge $trigger {($inputs) : %type(inputs)} %region %attrs").region().traits(&[Trait::Sequential, Trait::Isolated])
+        .format("$edge $trigger {($inputs) : %type(inputs)} %region %attrs").region().traits(&[Trait::Sequential, Trait::Isolated, Trait::Arguments])
         .verify(verify_triggered);
 
     /// Holds type declarations.

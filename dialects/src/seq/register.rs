@@ -70,7 +70,7 @@ ops! {
     /// Computes the initial values of registers, once.
     Initial = "seq.initial" (inputs: Values as INITIAL) []
         .format("($inputs) %region %attrs : %signature").results(Count::Any).region().terminator::<Yield>()
-        .traits(&[Trait::Removable, Trait::Sequential]).verify(verify_initial)
+        .traits(&[Trait::Removable, Trait::Sequential, Trait::Arguments]).verify(verify_initial)
         .interfaces(&[&Pinned(|op| op.inner_ops(0).any(|inner| !is_removable(inner) && !inner.is::<Yield>()))]);
 
     /// Gives the results of a `seq.initial`.

@@ -57,7 +57,7 @@ ops! {
 
     /// A loop whose region receives `start`, `start + step` and so on, while that is below `end`.
     For = "sv.for" (start: Value as INT, end: Value as INT, step: Value as INT) [variable: Option<Ident> = "inductionVarName"]
-        .custom(parse_for, print_for).region().traits(&[Trait::Sequential]).verify(verify_for);
+        .custom(parse_for, print_for).region().traits(&[Trait::Sequential, Trait::Arguments]).verify(verify_for);
 
     /// A continuous assignment.
     Assign = "sv.assign" (target: Value as REFERENCE, value: Value as ANY) []: assignment

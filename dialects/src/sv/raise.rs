@@ -18,12 +18,14 @@ mod process;
 
 pub use macros::Macros;
 
-use super::{Assign, Edge, Logic as LogicVariable, ReadInOut, Reg, Wire};
+use super::{ArrayIndex, Assign, Case, Edge, Logic as LogicVariable, PartSelectInOut, ReadInOut, Reg, Wire};
 use crate::comb::{Logic, Mux};
 use crate::{hw, seq};
 use gatewright_ir::pass::Pass;
 use gatewright_ir::passes::remove_dead_ops;
-use gatewright_ir::{Bits, Body, Builder, Ident, Loc, Op, OpRef, Point, Result, Scope, Type, Value, ident};
+use gatewright_ir::{
+    Bits, Body, Builder, Ident, Loc, Op, OpRef, Point, Result, Scope, Type, Value, ensure, ident,
+};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -60,6 +62,7 @@ pub fn raise(body: &mut Body, scope: Scope, macros: &Macros) -> Result<Vec<Loc>>
         return Ok(Vec::new());
     }
     let skipped = macros.preprocess(body, scope)?;
+    body.walk().try_for_each(check_selectors)?;
     let ops = body.ops(body.entry()).map(OpRef::id).collect_vec();
     let mut raiser =
         Raiser { b: Builder::at_end(body), variables: IndexMap::new(), constants: FxHashMap::default() };
@@ -117,6 +120,16 @@ struct Driver {
     /// A clock, and perhaps an asynchronous reset.
     events: Vec<(Edge, Value)>,
     loc: Loc,
+}
+
+/// An index, or what a `case` tests, becomes logic, and so needs a width.
+fn check_selectors(op: OpRef) -> Result<()> {
+    let is_part = op.is::<ArrayIndex>() || op.is::<PartSelectInOut>();
+    if is_part || op.is::<Case>() {
+        let ty = op.operand_ty(is_part.into());
+        ensure!(ty.width().is_some(), op, "cannot be raised: `{ty}` is of no known width");
+    }
+    Ok(())
 }
 
 fn is_declaration(op: OpRef) -> bool {

@@ -113,6 +113,7 @@ impl Flattener<'_> {
         let index = self.netlist.memories.len() as u32;
         let mut writes = Vec::new();
         for port in body.users(op.result(0)) {
+            ensure!(port.parent().is_none(), port, "cannot be simulated within another op");
             if let Some(seq::ReadPort { address, .. }) = port.get() {
                 let word = self.node(shape.width, Kind::Read(index), &[frame.word(address)]);
                 self.define(frame.word(port.result(0)), word);

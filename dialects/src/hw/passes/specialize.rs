@@ -11,12 +11,14 @@
 use crate::hw::params::{Parameter, substitute, substitute_type};
 use crate::hw::{Constant, InstanceGraph, Module, ParamValue, callee};
 use gatewright_ir::pass::{DesignAnalysis, Pass};
-use gatewright_ir::{Attr, Body, Design, Op, OpKind, OpRef, Result, Value, ensure, ident};
+use gatewright_ir::{Attr, Body, Design, Op, OpKind, OpRef, Result, Unit, Value, ensure, ident};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 /// The most copies that one design may need.
 const COPIES: usize = 100_000;
+/// The longest text of an instance's parameters, which can double at each level of the hierarchy.
+const PARAMETER_BYTES: usize = 1 << 20;
 
 /// `hw-specialize`
 pub fn specialize() -> Pass {
@@ -36,17 +38,23 @@ pub fn specialize() -> Pass {
                 return Ok(());
             }
             let graph = cx.analysis::<InstanceGraph>(design)?;
+            let mut bound = Vec::new();
             for &root in generic.iter().filter(|&&module| graph.is_root(module)) {
                 let defaults = parameters(design, root);
                 if defaults.iter().all(|parameter| parameter.value.is_some()) {
                     bind(design, root, &defaults);
-                    pending.push(root);
+                    bound.push(root);
                 }
             }
+            pending.extend_from_slice(&bound);
             let mut copies = FxHashMap::default();
             while let Some(parent) = pending.pop() {
-                pending.extend(specialize_instances(design, parent, &mut copies)?);
+                let new = specialize_instances(design, parent, &mut copies)?;
+                bound.extend_from_slice(&new);
+                pending.extend(new);
             }
+            // Widths that were expressions may now turn out to differ.
+            bound.into_iter().filter_map(|module| design.unit(module)).try_for_each(Unit::verify)?;
             cx.count("copies", copies.len() as u64);
             erase_originals(design, &graph)
         },
@@ -76,6 +84,9 @@ fn specialize_instances(
             continue;
         }
         ensure!(copies.len() < COPIES, op, "needs a copy of its module past the limit of {COPIES}");
+        let is_modest = copies.contains_key(&key)
+            || key.1.is_none_or(|values| values.to_string().len() <= PARAMETER_BYTES);
+        ensure!(is_modest, op, "has parameters past the limit of {PARAMETER_BYTES} bytes");
         let symbol = *copies.entry(key).or_insert_with(|| {
             let name = design.fresh_symbol(&copy_name(design.top().op(original), &bindings));
             let copy = *new.push_mut(design.clone_unit(original, name));

@@ -9,8 +9,8 @@ use crate::hw::{self, GeneratedModule, GeneratorSchema, Output};
 use crate::seq::{FirMem, MemoryInit, ReadPort, ReadUnderWrite, ReadWritePort, Shape, ToClock, WritePort};
 use gatewright_ir::pass::Pass;
 use gatewright_ir::{
-    Attr, AttrField, Body, Builder, Design, Op, OpRef, Point, Result, Type, Value, Values, ensure, ident,
-    limits,
+    Attr, AttrField, Body, Builder, Design, Op, OpRef, Point, Result, Type, Unit, Value, Values, ensure,
+    ident, limits,
 };
 
 /// `hw-memory-sim`
@@ -41,7 +41,9 @@ fn replace(design: &mut Design, id: Op, generated: &GeneratedModule) -> Result<(
     top.move_op(module, Point::Before(id));
     top.set_attr(module, ident!("sym_visibility"), Attr::string("private"));
     file.inspect(|&file| top.set_attr(module, ident!("output_file"), file));
-    design.erase(id)
+    design.erase(id)?;
+    // Its attributes may describe a memory that cannot be.
+    design.unit(module).map_or(Ok(()), Unit::verify)
 }
 
 fn number(op: OpRef, name: &str) -> Result<u64> {

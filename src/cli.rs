@@ -2,6 +2,7 @@
 
 mod calyx;
 mod calyx_run;
+mod check;
 mod cone;
 mod depfile;
 mod equiv;
@@ -13,6 +14,7 @@ mod programs;
 mod session;
 mod sim;
 mod verilog;
+mod watchdog;
 mod waveform;
 
 use clap::{CommandFactory, Parser, Subcommand};

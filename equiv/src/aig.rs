@@ -1,6 +1,7 @@
 //! And-inverter graphs.
 
 use rustc_hash::FxHashMap;
+use std::time::Instant;
 
 /// A node or its complement.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -27,6 +28,7 @@ impl Lit {
     }
 
     /// Its value in 64 lanes, given that of each node.
+    #[inline]
     pub(crate) fn value(self, nodes: &[u64]) -> u64 {
         nodes[self.node()] ^ u64::from(self.0 & 1).wrapping_neg()
     }
@@ -45,8 +47,20 @@ impl std::ops::Not for Lit {
     }
 }
 
-/// The most nodes in a graph. One that reaches this [is full](Aig::is_full), and of no further use.
+/// The most nodes in a graph.
 pub(crate) const NODES: usize = 1 << 25;
+/// The nodes between looks at the time.
+const BETWEEN_LOOKS: usize = 1 << 16;
+
+/// The values of six inputs in 64 lanes, such that each lane has their bits as its number.
+pub(crate) const VARIABLES: [u64; 6] = [
+    0xaaaa_aaaa_aaaa_aaaa,
+    0xcccc_cccc_cccc_cccc,
+    0xf0f0_f0f0_f0f0_f0f0,
+    0xff00_ff00_ff00_ff00,
+    0xffff_0000_ffff_0000,
+    0xffff_ffff_0000_0000,
+];
 
 /// Node 0 is false. Every other is an input, or the conjunction of two earlier ones.
 pub(crate) struct Aig {
@@ -56,15 +70,19 @@ pub(crate) struct Aig {
     /// Each node's value on fixed random inputs.
     samples: Vec<u64>,
     random: fastrand::Rng,
+    deadline: Option<Instant>,
+    is_full: bool,
 }
 
 impl Aig {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(deadline: Option<Instant>) -> Self {
         Self {
             nodes: vec![[Lit::FALSE; 2]],
             known: FxHashMap::default(),
             samples: vec![0],
             random: fastrand::Rng::with_seed(0),
+            deadline,
+            is_full: false,
         }
     }
 
@@ -72,13 +90,25 @@ impl Aig {
         self.nodes.len()
     }
 
+    /// Whether it has reached [`NODES`] or its deadline. Its gates then mean nothing.
     pub(crate) fn is_full(&self) -> bool {
-        self.len() >= NODES
+        self.is_full
     }
 
     /// The arguments of a gate; none for an input or the constant.
     pub(crate) fn gate(&self, node: usize) -> Option<[Lit; 2]> {
         Some(self.nodes[node]).filter(|args| args[1] != Lit::FALSE)
+    }
+
+    /// A gate as `[select, high, low]`, if with the two below it it is `select ? high : low`.
+    pub(crate) fn multiplexer(&self, node: usize) -> Option<[Lit; 3]> {
+        let [a, b] = self.gate(node).filter(|args| args.iter().all(|arg| arg.is_inverted()))?;
+        let ([p, q], [r, s]) = (self.gate(a.node())?, self.gate(b.node())?);
+        let shapes = [[p, q, r, s], [p, q, s, r], [q, p, r, s], [q, p, s, r]];
+        shapes
+            .into_iter()
+            .find(|shape| shape[0] == !shape[2])
+            .map(|[select, high, _, low]| [select, !high, !low])
     }
 
     /// A number that depends only on what a literal computes, not on how.
@@ -105,6 +135,9 @@ impl Aig {
             return b;
         }
         *self.known.entry(args).or_insert_with(|| {
+            let is_late =
+                |deadline| self.nodes.len().is_multiple_of(BETWEEN_LOOKS) && Instant::now() >= deadline;
+            self.is_full = self.nodes.len() >= NODES || self.deadline.is_some_and(is_late);
             self.nodes.push(args);
             self.samples.push(a.value(&self.samples) & b.value(&self.samples));
             Lit::of(self.nodes.len() - 1)
@@ -131,6 +164,14 @@ impl Aig {
                 self.or(chosen, other)
             }
         }
+    }
+
+    /// Whether the literals of some pair differ.
+    pub(crate) fn any_differ(&mut self, pairs: impl IntoIterator<Item = [Lit; 2]>) -> Lit {
+        pairs.into_iter().fold(Lit::FALSE, |any, [a, b]| {
+            let differs = self.xor(a, b);
+            self.or(any, differs)
+        })
     }
 
     /// Fills `values` with that of each node in 64 lanes, given that of each input by its node.

@@ -1,44 +1,34 @@
 //! The miter in the binary AIGER format, for other provers.
 
 use crate::aig::{Lit, NODES};
-use crate::correspond::Classes;
 use crate::miter::Miter;
 use crate::system::{Memories, System};
-use crate::unroll::{Start, Unroller};
+use crate::transition::Transition;
 use gatewright_ir::{Diagnostic, Result};
 use itertools::Itertools;
 
 /// The most bits of memory that become latches.
 const MEMORY_BITS: u64 = 1 << 21;
 
-impl Miter {
+impl Miter<'_> {
     /// A circuit whose one output is true in a cycle in which the designs differ. Memories become
     /// latches, and every latch starts at zero.
     pub fn to_aiger(&self) -> Result<Vec<u8>> {
-        let memories = self.sides.iter().flat_map(|side| &side.memories);
-        if memories.map(|memory| memory.depth * u64::from(memory.width)).sum::<u64>() > MEMORY_BITS {
+        if self.memory_bits() > MEMORY_BITS {
             return Err(Diagnostic::new(format!(
                 "the memories are past the limit of {MEMORY_BITS} bits for AIGER"
             )));
         }
-        let system = System::new(self, Memories::AsRegisters);
-        let classes = Classes::unrelated(&system);
-        let mut unroller = Unroller::new(&system, &classes, Start::Anywhere);
-        let step = unroller.step(&self.input_widths());
-        let Unroller { mut aig, state, .. } = unroller;
-        let output = step.claims.iter().fold(Lit::FALSE, |any, &(_, [a, b])| {
-            let differs = aig.xor(a, b);
-            aig.or(any, differs)
-        });
-        if aig.is_full() {
-            return Err(Diagnostic::new(format!("the miter is past the limit of {NODES} gates")));
-        }
+        let Transition { aig, inputs, state, next, initial, differs, .. } =
+            Transition::plain(&System::new(self, Memories::AsRegisters), None)
+                .ok_or_else(|| Diagnostic::new(format!("the miter is past the limit of {NODES} gates")))?;
 
         // The format numbers inputs, then latches, then gates.
-        let (inputs, cone) = (step.inputs.concat(), aig.cone(step.next.iter().copied().chain([output])));
+        let inputs = inputs.concat();
+        let cone = aig.cone(next.iter().copied().chain([differs]));
         let gates = (0..aig.len()).filter(|&node| cone[node] && aig.gate(node).is_some()).collect_vec();
         let mut places = vec![Lit::FALSE; aig.len()];
-        let latches = state.iter().enumerate().map(|(bit, lit)| (lit.node(), classes.initial(bit)));
+        let latches = state.iter().map(|lit| lit.node()).zip(initial.iter().copied());
         let nodes = inputs
             .iter()
             .map(|lit| (lit.node(), false))
@@ -49,8 +39,8 @@ impl Miter {
             |lit: Lit| 2 * lit.through(&places).node() + usize::from(lit.through(&places).is_inverted());
 
         let (ins, held, ands) = (inputs.len(), state.len(), gates.len());
-        let nexts = step.next.iter().enumerate().map(|(bit, next)| next.invert_if(classes.initial(bit)));
-        let lines = nexts.chain([output]).map(number).join("\n");
+        let nexts = next.iter().zip(&initial).map(|(next, &initial)| next.invert_if(initial));
+        let lines = nexts.chain([differs]).map(number).join("\n");
         let mut bytes = format!("aig {} {ins} {held} 1 {ands}\n{lines}\n", ins + held + ands).into_bytes();
         for node in gates {
             let [a, b] = aig.gate(node).expect("it is a gate").map(number);

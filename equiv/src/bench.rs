@@ -1,13 +1,15 @@
 //! Both designs in the simulator, on the same inputs.
 
+use crate::lanes::{SETTLED, Trial};
 use crate::miter::{Clocking, Cycle, Miter};
 use gatewright_ir::{Bits, Result};
 use gatewright_sim::random::Stimulus;
 use gatewright_sim::{Options, Simulator, Snapshot};
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::time::Instant;
 
 pub(crate) struct Bench<'a> {
-    pub(crate) miter: &'a Miter,
+    pub(crate) miter: &'a Miter<'a>,
     simulators: [Simulator; 2],
     starts: [Snapshot; 2],
 }
@@ -23,6 +25,10 @@ pub(crate) struct Row<'a> {
 impl Row<'_> {
     pub(crate) fn outputs(&mut self, pair: [usize; 2]) -> [Bits; 2] {
         [0, 1].map(|side| self.simulators[side].output(pair[side]))
+    }
+
+    fn differs(&mut self, miter: &Miter) -> bool {
+        miter.outputs.iter().map(|&pair| self.outputs(pair)).any(|[a, b]| a != b)
     }
 }
 
@@ -89,37 +95,60 @@ impl<'a> Bench<'a> {
 
     /// The first cycle in which an output differs.
     pub(crate) fn first_difference(&mut self, cycles: &[Cycle]) -> Option<usize> {
-        let outputs = &self.miter.outputs;
-        self.run(cycles, |mut row| {
-            let differs = outputs.iter().map(|&pair| row.outputs(pair)).any(|[a, b]| a != b);
-            row.cycle.filter(|_| differs).map_or(Continue(()), Break)
-        })
+        let miter = self.miter;
+        self.run(cycles, |mut row| row.cycle.filter(|_| row.differs(miter)).map_or(Continue(()), Break))
     }
 
     /// Runs seeded cycles, and returns them if they show a difference.
-    pub(crate) fn try_random(&mut self, seed: u64, length: usize) -> Option<Vec<Cycle>> {
+    pub(crate) fn try_random(&mut self, seed: u64, length: usize, deadline: Instant) -> Trial {
         let (mut random, mut stimulus) = (fastrand::Rng::with_seed(seed), Stimulus::new(!seed));
-        let is_clock = |index: usize| matches!(&self.miter.clocking, Clocking::Free(clocks) if clocks[index]);
-        // A design gets far only while its resets are idle and its enables are on. So in each run,
-        // an input has a value at which it rests, and a chance of leaving it.
-        let habit = |index: usize| {
-            let port = self.miter.input(index);
-            let name = port.name.to_ascii_lowercase();
-            if port.width == 1 && (name.contains("reset") || name.contains("rst")) && random.u8(..4) != 0 {
-                return (
-                    Bits::from_bool(name.ends_with('n') || name.ends_with("_ni")),
-                    random.choice([0, 2]).unwrap_or(0),
-                );
+        let miter = self.miter;
+        let mut habits = Vec::new();
+        let mut cycle = |number: usize| {
+            if number == 0 || number >= SETTLED && number.is_power_of_two() && random.bool() {
+                let is_calm = random.bool();
+                let habit = |input| Habit::new(miter, input, is_calm, &mut random, &mut stimulus);
+                habits = (0..miter.inputs.len()).map(habit).collect();
             }
-            let chance =
-                if is_clock(index) { 256 } else { random.choice([0, 8, 64, 256, 256, 256]).unwrap_or(0) };
-            (stimulus.value(port.width), chance)
+            let value = |Habit { rest, chance }: &Habit| {
+                if random.u32(..256) < *chance { stimulus.value(rest.width()) } else { rest.clone() }
+            };
+            habits.iter().map(value).collect()
         };
-        let habits: Vec<(Bits, u32)> = (0..self.miter.inputs.len()).map(habit).collect();
-        let mut value = |(rest, chance): &(Bits, u32)| {
-            if random.u32(..256) < *chance { stimulus.value(rest.width()) } else { rest.clone() }
+        let cycles: Vec<Cycle> = (0..length).map(&mut cycle).collect();
+        let ending = self.run(&cycles, |mut row| {
+            let (Some(cycle), differs) = (row.cycle, row.differs(miter)) else { return Continue(()) };
+            let is_late = cycle % 16 == 15 && Instant::now() >= deadline;
+            if differs || is_late { Break((cycle + 1, differs)) } else { Continue(()) }
+        });
+        let (count, differs) = ending.unwrap_or((length, false));
+        Trial { cycles: count as u64, found: differs.then_some(cycles) }
+    }
+}
+
+/// A design gets far only while its resets are idle and its enables are on. So for a while, an input
+/// has a value at which it rests, and a chance in 256 of leaving it.
+struct Habit {
+    rest: Bits,
+    chance: u32,
+}
+
+impl Habit {
+    /// While a run `is_calm`, single bits mostly rest at zero.
+    fn new(
+        miter: &Miter,
+        input: usize,
+        is_calm: bool,
+        random: &mut fastrand::Rng,
+        stimulus: &mut Stimulus,
+    ) -> Self {
+        let width = miter.input(input).width;
+        let (rest, chances): (_, &[u32]) = match miter.idle_level(input).filter(|_| random.u8(..8) != 0) {
+            Some(level) => (Bits::from_bool(level), &[0, 2]),
+            None if miter.is_free_clock(input) => (Bits::zero(1), &[256]),
+            None if is_calm && width == 1 => (Bits::from_bool(random.u8(..4) == 0), &[0, 0, 8, 64]),
+            None => (stimulus.value(width), &[0, 8, 64, 256, 256, 256]),
         };
-        let cycles: Vec<Cycle> = (0..length).map(|_| habits.iter().map(&mut value).collect()).collect();
-        self.first_difference(&cycles).map(|_| cycles)
+        Self { rest, chance: chances[random.usize(..chances.len())] }
     }
 }

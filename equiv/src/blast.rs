@@ -9,9 +9,25 @@ use gatewright_dialects::comb::Predicate;
 use gatewright_dialects::word::Prim;
 use gatewright_ir::Bits;
 use itertools::Itertools;
+use std::cmp::Reverse;
+
+/// The most bits in a factor whose width, not its value, decides where it goes.
+const NARROW: usize = 10;
 
 pub(crate) fn constant(bits: &Bits) -> Vec<Lit> {
     (0..bits.width()).map(|bit| Lit::FALSE.invert_if(bits.bit(bit))).collect()
+}
+
+/// Bits from the lowest up.
+pub(crate) fn pack(bits: impl IntoIterator<Item = bool>) -> Bits {
+    let bits = bits.into_iter().collect_vec();
+    let limb = |bits: &[bool]| bits.iter().rev().fold(0, |limb, &bit| limb << 1 | u64::from(bit));
+    Bits::from_words(bits.len() as u32, bits.chunks(64).map(limb))
+}
+
+/// The width without the copies of the highest bit.
+fn signed_width(word: &[Lit]) -> usize {
+    word.len() - word.windows(2).rev().take_while(|pair| pair[0] == pair[1]).count()
 }
 
 fn at(word: &[Lit], bit: usize) -> Lit {
@@ -74,10 +90,13 @@ impl Aig {
     }
 
     fn commute(&mut self, prim: Prim, args: &[&[Lit]]) -> Vec<Lit> {
-        let args = args
-            .iter()
-            .sorted_by_cached_key(|arg| arg.iter().map(|&lit| self.sample(lit)).collect_vec())
-            .collect_vec();
+        // A narrow factor comes last, where it gives a product few rows.
+        let rows = |arg: &[Lit]| {
+            Some(signed_width(arg)).filter(|&rows| prim == Prim::Mul && rows < arg.len() && rows <= NARROW)
+        };
+        let key =
+            |arg: &&&[Lit]| (rows(arg).map(Reverse), arg.iter().map(|&lit| self.sample(lit)).collect_vec());
+        let args = args.iter().sorted_by_cached_key(key).collect_vec();
         args[1..].iter().fold(args[0].to_vec(), |sum, arg| self.arithmetic(prim, &sum, arg))
     }
 
@@ -99,9 +118,15 @@ impl Aig {
     }
 
     fn majority(&mut self, a: Lit, b: Lit, c: Lit) -> Lit {
-        let (both, either) = (self.and(a, b), self.or(a, b));
-        let carried = self.and(either, c);
-        self.or(both, carried)
+        match c {
+            Lit::FALSE => self.and(a, b),
+            Lit::TRUE => self.or(a, b),
+            // One multiplexer, over the half sum that an adder has anyway.
+            _ => {
+                let differ = self.xor(a, b);
+                self.mux(differ, c, a.min(b))
+            }
+        }
     }
 
     /// The sum and the carry out.
@@ -122,12 +147,16 @@ impl Aig {
 
     fn multiply(&mut self, a: &[Lit], b: &[Lit]) -> Vec<Lit> {
         let mut sum = vec![Lit::FALSE; a.len()];
-        for (row, &factor) in b.iter().enumerate().filter(|&(_, &factor)| factor != Lit::FALSE) {
+        let rows = signed_width(b);
+        for (row, &factor) in b[..rows].iter().enumerate().filter(|&(_, &factor)| factor != Lit::FALSE) {
             if self.is_full() {
                 break;
             }
-            let term = a[..a.len() - row].iter().map(|&bit| self.and(bit, factor)).collect_vec();
-            let upper = self.add(&sum[row..], &term, Lit::FALSE).0;
+            // The copies of a sign weigh as much as its negative.
+            let is_sign = row + 1 == rows && rows < b.len();
+            let term =
+                a[..a.len() - row].iter().map(|bit| self.and(bit.invert_if(is_sign), factor)).collect_vec();
+            let upper = self.add(&sum[row..], &term, if is_sign { factor } else { Lit::FALSE }).0;
             sum[row..].copy_from_slice(&upper);
         }
         sum

@@ -1,16 +1,13 @@
 //! Proves that a pipeline has left a design the same circuit.
 
 use crate::bench::Bench;
+use crate::blame::{blame, lock};
 use crate::{Counterexample, Miter, Options, Verdict};
 use gatewright_dialects::hw::{self, InstanceGraph};
-use gatewright_ir::file::Staged;
-use gatewright_ir::pass::{
-    DesignAnalysis, Instrumentation, PassEvent, PassManager, Pipeline, Reproducer, Target,
-};
+use gatewright_ir::pass::{DesignAnalysis, Instrumentation, Pipeline, Target};
 use gatewright_ir::{Design, Diagnostic, Ident, Result};
-use itertools::Itertools;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// An instrumentation that fails a run unless each root module of the result is proved equal to
 /// what it was. Clones share what they have found.
@@ -30,13 +27,9 @@ struct State {
     verdict: Option<Verdict>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Check {
-    /// With a top in `options`, only that is checked. On a difference, `reproducer` gets the design from before the pass at fault, with that pass
-    /// as its pipeline.
+    /// With a top in `options`, only that is checked. On a difference, `reproducer` gets the design
+    /// from before the pass at fault, with that pass as its pipeline.
     pub fn new(options: Options, reproducer: Option<PathBuf>) -> Self {
         Self { options, reproducer, state: Arc::default() }
     }
@@ -93,36 +86,21 @@ impl Check {
         options: &Options,
         counterexample: &Counterexample,
     ) -> Diagnostic {
-        let culprit = Arc::new(Mutex::new(None));
-        let (options, before) = (options.clone(), Mutex::new(input.clone()));
-        let top = options.tops[0].clone().unwrap_or_default();
-        let mut manager = PassManager::from(pipeline.clone());
-        manager.instrument(Blame {
-            input: input.clone(),
-            before,
-            options,
-            cycles: counterexample.cycles.clone(),
-            culprit: culprit.clone(),
-        });
-        // The run is meant to fail, at the culprit.
-        _ = manager.run(&mut input.clone());
         let effect = format!(
-            "the output `{}` of `@{top}` differs in cycle {}",
+            "the output `{}` of `@{}` differs in cycle {}\n{}",
             counterexample.output(),
-            counterexample.cycle()
+            options.tops[0].as_deref().unwrap_or_default(),
+            counterexample.cycle(),
+            counterexample.table().trim_end()
         );
-        let Some(Culprit { summary, reproducer }) = lock(&culprit).take() else {
-            return Diagnostic::new(format!(
-                "the pipeline has changed the circuit: {effect}\n{}",
-                counterexample.table().trim_end()
-            ));
+        let (original, options, cycles) = (input.clone(), options.clone(), counterexample.cycles.clone());
+        // Between two passes, a design may be in a form that cannot be simulated.
+        let is_wrong = move |design: &Design| {
+            let shows =
+                |miter| Bench::new(&miter).is_ok_and(|mut bench| bench.first_difference(&cycles).is_some());
+            Miter::new([&original, design], &options).is_ok_and(shows)
         };
-        let error = Diagnostic::new(format!("{summary}: {effect}\n{}", counterexample.table().trim_end()));
-        let Some(path) = &self.reproducer else { return error };
-        error.help(match Staged::new(path, &[reproducer]).and_then(Staged::commit) {
-            Ok(()) => format!("`opt {} --run-reproducer --check` runs that pass alone", path.display()),
-            Err(why) => format!("cannot write the reproducer {}: {why}", path.display()),
-        })
+        blame(input, pipeline, is_wrong, &effect, self.reproducer.as_deref())
     }
 }
 
@@ -137,56 +115,5 @@ impl Instrumentation for Check {
         let Some(result) = target.design.filter(|_| target.unit.is_none()) else { return Ok(()) };
         let input = lock(&self.state).input.take();
         input.map_or(Ok(()), |input| self.compare(&input, result, pipeline))
-    }
-}
-
-struct Culprit {
-    summary: String,
-    reproducer: String,
-}
-
-/// Fails the first pass after which a counterexample shows a difference.
-struct Blame {
-    input: Design,
-    before: Mutex<Design>,
-    options: Options,
-    cycles: Vec<crate::miter::Cycle>,
-    culprit: Arc<Mutex<Option<Culprit>>>,
-}
-
-impl Instrumentation for Blame {
-    fn needs_design(&self) -> bool {
-        true
-    }
-
-    fn after_pass(&self, event: &mut PassEvent) -> Result<()> {
-        let Some(design) = event.target.design.filter(|_| event.changed && lock(&self.culprit).is_none())
-        else {
-            return Ok(());
-        };
-        let before = std::mem::replace(&mut *lock(&self.before), design.clone());
-        // Between two passes, a design may be in a form that cannot be simulated.
-        let Ok(miter) = Miter::new([&self.input, design], &self.options) else { return Ok(()) };
-        if Bench::new(&miter)?.first_difference(&self.cycles).is_none() {
-            return Ok(());
-        }
-        let (pipeline, modules) = match event.target.unit {
-            Some(unit) => (format!("builtin.module({}({}))", unit.op.name(), event.pass), vec![unit.name()]),
-            None => {
-                let was =
-                    |name| before.unit(before.lookup(name)?.id()).map(|unit| unit.print(Default::default()));
-                let changed =
-                    design.units().filter(|unit| was(unit.name()) != Some(unit.print(Default::default())));
-                (format!("builtin.module({})", event.pass), changed.map(|unit| unit.name()).take(4).collect())
-            }
-        };
-        let summary = format!(
-            "the pass `{}` has changed the circuit in {}",
-            event.pass.name(),
-            modules.iter().map(|name| format!("`@{name}`")).join(", ")
-        );
-        *lock(&self.culprit) =
-            Some(Culprit { summary: summary.clone(), reproducer: Reproducer::text(&before, &pipeline) });
-        Err(Diagnostic::new(summary))
     }
 }

@@ -3,111 +3,34 @@
 //! A guess holds in the initial state by construction. It is split until one step from any state
 //! that obeys it leads to another that does, which makes it an invariant.
 
-use crate::aig::{Lit, skewed};
-use crate::sweep::{Effort, Outcome, sweep};
-use crate::system::{CLOCK_LEVEL, System};
+use crate::aig::{Aig, Lit, skewed};
+use crate::classes::{Classes, Goal};
+use crate::effort::Effort;
+use crate::sweep::{Outcome, probe, sweep};
+use crate::system::System;
 use crate::unroll::{Start, Step, Unroller};
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use std::time::{Duration, Instant};
 
-const CONSTANT: u32 = u32::MAX;
 /// How many rounds of simulation in a row must split nothing before the solver is asked.
 const QUIET_ROUNDS: u32 = 6;
-
-/// Bits of state, in classes. Those of a class differ from their initial values together.
-#[derive(Clone, PartialEq)]
-pub(crate) struct Classes {
-    initial: Vec<bool>,
-    /// For each bit, the first of its class, or [`CONSTANT`].
-    leaders: Vec<u32>,
-    /// For each memory, an earlier one with the same contents.
-    pub(crate) twins: Vec<Option<usize>>,
-}
-
-impl Classes {
-    /// The boldest guess: nothing ever changes.
-    pub(crate) fn all_constant(system: &System) -> Self {
-        let bits = system
-            .registers
-            .iter()
-            .flat_map(|register| (0..register.initial.width()).map(|bit| register.initial.bit(bit)));
-        let initial = bits.collect_vec();
-        Self {
-            leaders: vec![CONSTANT; initial.len()],
-            initial,
-            twins: system.memories.iter().map(|memory| memory.twin).collect(),
-        }
-    }
-
-    /// Two registers of one name are equal, and those without a namesake are constant.
-    pub(crate) fn by_name(system: &System) -> Self {
-        let mut classes = Self::all_constant(system);
-        let (mut waiting, mut start) = (FxHashMap::default(), 0);
-        for register in &system.registers {
-            let width = register.initial.width();
-            if let Some(other) = waiting.remove(&(&register.name, width)) {
-                for bit in 0..width {
-                    classes.leaders[(other + bit) as usize] = other + bit;
-                    classes.leaders[(start + bit) as usize] = other + bit;
-                }
-            } else if register.name.starts_with(CLOCK_LEVEL) {
-                classes.leaders[start as usize] = start;
-            } else {
-                waiting.insert((&register.name, width), start);
-            }
-            start += width;
-        }
-        classes
-    }
-
-    /// No guess at all.
-    pub(crate) fn unrelated(system: &System) -> Self {
-        let classes = Self::all_constant(system);
-        Self {
-            leaders: (0..classes.leaders.len() as u32).collect(),
-            twins: vec![None; classes.twins.len()],
-            ..classes
-        }
-    }
-
-    pub(crate) fn initial(&self, bit: usize) -> bool {
-        self.initial[bit]
-    }
-
-    /// A state that obeys the classes, given the first bit of each.
-    pub(crate) fn impose(&self, mut leader: impl FnMut(usize) -> Lit) -> Vec<Lit> {
-        let mut state: Vec<Lit> = Vec::with_capacity(self.leaders.len());
-        for (bit, &first) in self.leaders.iter().enumerate() {
-            state.push(match first as usize {
-                _ if first == CONSTANT => Lit::FALSE.invert_if(self.initial[bit]),
-                first if first == bit => leader(bit),
-                first => state[first].invert_if(self.initial[first] != self.initial[bit]),
-            });
-        }
-        state
-    }
-
-    /// Parts the bits that differ in some lane of a state, and says whether there were any.
-    fn split(&mut self, state: &[Lit], values: &[u64]) -> bool {
-        let change = |bit: usize| state[bit].invert_if(self.initial[bit]).value(values);
-        let (mut parts, mut any) = (FxHashMap::default(), false);
-        for (bit, leader) in self.leaders.iter_mut().enumerate() {
-            if change(bit) != if *leader == CONSTANT { 0 } else { change(*leader as usize) } {
-                *leader = *parts.entry((*leader, change(bit))).or_insert(bit as u32);
-                any = true;
-            }
-        }
-        any
-    }
-}
+/// How many differences a probe looks for.
+const PROBED: usize = 16;
+/// A turn is longer by as much again for each so many gates.
+const TURN_GATES: usize = 1 << 17;
 
 /// Splits guesses about one system.
 pub(crate) struct Refiner<'a> {
     system: &'a System,
-    input_widths: &'a [u32],
     /// A step from any state at all, and that state, once a guess has turned out wrong.
-    free_step: Option<(crate::aig::Aig, Vec<Lit>, Step)>,
+    free_step: Option<(Aig, Vec<Lit>, Step)>,
     random: fastrand::Rng,
+}
+
+pub(crate) struct Guess {
+    pub(crate) classes: Classes,
+    /// The effort of its sweeps, which rises when one has left something undecided.
+    pub(crate) level: u32,
 }
 
 pub(crate) struct Invariant {
@@ -119,74 +42,102 @@ pub(crate) struct Invariant {
 }
 
 impl<'a> Refiner<'a> {
-    pub(crate) fn new(system: &'a System, input_widths: &'a [u32]) -> Self {
-        Self { system, input_widths, free_step: None, random: fastrand::Rng::with_seed(0) }
+    pub(crate) fn new(system: &'a System) -> Self {
+        Self { system, free_step: None, random: fastrand::Rng::with_seed(0) }
     }
 
-    /// The invariant that is left of a guess, unless time runs out.
-    pub(crate) fn refine(&mut self, mut classes: Classes, effort: Effort) -> Option<Invariant> {
+    /// The invariant that is left of a guess, unless time runs out. The guess loses only what has
+    /// been refuted, and not what was too hard, so another try can go on from it. To stop within a
+    /// round would lose the round, so the end of the `turn` counts only between two.
+    pub(crate) fn refine(
+        &mut self,
+        guess: &mut Guess,
+        deadline: Instant,
+        turn: Duration,
+    ) -> Option<Invariant> {
+        let (start, effort) = (Instant::now(), Effort { level: guess.level, deadline });
         let (mut is_final, mut is_refuted) = (true, vec![false; self.system.claims.len()]);
+        let mut classes = guess.classes.clone();
+        // A guess is not probed until a sweep has shown that it is wrong.
+        let mut is_probed = vec![true; classes.len()];
         while !effort.is_over() {
-            let mut unroller = Unroller::new(self.system, &classes, Start::Anywhere);
-            let step = unroller.step(self.input_widths);
-            let bits = step.next.iter().zip(classes.impose(|bit| step.next[bit])).enumerate();
-            let mut goals =
-                bits.map(|(bit, (&own, expected))| (Goal::Bit(bit), [own, expected])).collect_vec();
-            for (memory, twin) in classes.twins.iter().enumerate() {
-                let pairs = twin.map(|twin| unroller.stay_equal(&step, [twin, memory])).unwrap_or_default();
-                goals.extend(pairs.into_iter().map(|pair| (Goal::Twin(memory), pair)));
-            }
-            goals.extend(
-                step.claims
-                    .iter()
-                    .filter(|(claim, _)| !is_refuted[*claim])
-                    .map(|&(claim, pair)| (Goal::Claim(claim), pair)),
-            );
+            let mut unroller = Unroller::new(self.system, &classes, Start::Anywhere, Some(effort.deadline));
+            let step = unroller.step();
+            let mut goals = classes.goals(&mut unroller, &step);
+            goals.retain(|(goal, _)| !matches!(*goal, Goal::Claim(claim) if is_refuted[claim]));
             let aig = unroller.aig;
             if aig.is_full() {
                 return None;
             }
-            let pairs = goals.iter().map(|goal| goal.1).collect_vec();
-            let before = classes.clone();
-            let failed = match sweep(&aig, &pairs, effort, 64) {
+            let (before, pairs) = (classes.clone(), goals.iter().map(|goal| goal.1).collect_vec());
+            let outcome = self.probe(&aig, &classes, &goals, &mut is_probed, effort).unwrap_or_else(|| {
+                is_probed.fill(false);
+                sweep(&aig, &pairs, effort, 64)
+            });
+            let is_swept = matches!(outcome, Outcome::Equal { .. });
+            let failed = match outcome {
                 Outcome::Differ(values) => {
                     classes.split(&step.next, &values);
-                    let differs =
-                        |&index: &usize| pairs[index][0].value(&values) != pairs[index][1].value(&values);
-                    (0..pairs.len())
-                        .filter(differs)
-                        .filter(|&index| !matches!(goals[index].0, Goal::Bit(_)))
-                        .collect()
+                    let differs = |&(goal, [a, b]): &(Goal, [Lit; 2])| {
+                        !matches!(goal, Goal::Bit(_)) && a.value(&values) != b.value(&values)
+                    };
+                    goals.iter().positions(differs).collect()
                 }
                 Outcome::Equal { except } => {
                     is_final &= except.is_empty();
-                    if except.iter().all(|&index| matches!(goals[index].0, Goal::Claim(_))) {
-                        except
-                            .iter()
-                            .for_each(|&index| goals[index].0.give_up(&mut classes, &mut is_refuted));
-                        return Some(Invariant {
-                            classes,
-                            open_claims: is_refuted.iter().positions(|&it| it).collect(),
-                            is_final,
-                        });
-                    }
+                    guess.level += u32::from(!is_final && guess.level == effort.level);
                     except
                 }
             };
-            failed.into_iter().for_each(|index| goals[index].0.give_up(&mut classes, &mut is_refuted));
+            failed.iter().for_each(|&index| goals[index].0.give_up(&mut classes, &mut is_refuted));
+            if is_swept && failed.iter().all(|&index| matches!(goals[index].0, Goal::Claim(_))) {
+                let open_claims = is_refuted.iter().positions(|&it| it).collect();
+                return Some(Invariant { classes, open_claims, is_final });
+            }
+            let end = effort.deadline.min(start + turn.saturating_mul((aig.len() / TURN_GATES + 1) as u32));
             if classes != before {
-                self.simulate(&mut classes, effort);
+                self.simulate(&mut classes, Effort { deadline: end, ..effort });
+            }
+            if is_final {
+                guess.classes.clone_from(&classes);
+            }
+            if Instant::now() >= end {
+                return None;
             }
         }
         None
     }
 
+    /// Asks the solver briefly about the doubtful bits. A register that is seldom written looks
+    /// constant in simulation, and refuting that takes far less than a sweep.
+    fn probe(
+        &mut self,
+        aig: &Aig,
+        classes: &Classes,
+        goals: &[(Goal, [Lit; 2])],
+        is_probed: &mut [bool],
+        effort: Effort,
+    ) -> Option<Outcome> {
+        let is_doubtful = classes.doubtful();
+        let doubt = |&(goal, pair): &(Goal, [Lit; 2])| match goal {
+            Goal::Bit(bit) if is_doubtful[bit] && !is_probed[bit] => Some((bit, pair)),
+            _ => None,
+        };
+        let mut doubts = goals.iter().filter_map(doubt).collect_vec();
+        // Neighbours are mostly refuted by the same model.
+        self.random.shuffle(&mut doubts);
+        let pairs = doubts.iter().map(|doubt| doubt.1).take(16 * PROBED);
+        probe(aig, pairs, PROBED, effort.deadline, |position| is_probed[doubts[position].0] = true)
+            .map(Outcome::Differ)
+    }
+
     /// One split leads to others, and simulation finds most of those for far less than the solver.
     fn simulate(&mut self, classes: &mut Classes, effort: Effort) {
         let (aig, state, step) = self.free_step.get_or_insert_with(|| {
-            let free = Classes { twins: classes.twins.clone(), ..Classes::unrelated(self.system) };
-            let mut unroller = Unroller::new(self.system, &free, Start::Anywhere);
-            let step = unroller.step(self.input_widths);
+            let mut free = Classes::unrelated(self.system);
+            free.twins.clone_from(&classes.twins);
+            let mut unroller = Unroller::new(self.system, &free, Start::Anywhere, None);
+            let step = unroller.step();
             (unroller.aig, unroller.state, step)
         });
         let (mut quiet, mut values, mut lanes) = (0, Vec::new(), vec![0; state.len() + 1]);
@@ -206,18 +157,10 @@ impl<'a> Refiner<'a> {
     }
 }
 
-/// Why two literals should be equal.
-#[derive(Clone, Copy)]
-enum Goal {
-    Bit(usize),
-    Twin(usize),
-    Claim(usize),
-}
-
 impl Goal {
     fn give_up(self, classes: &mut Classes, is_refuted: &mut [bool]) {
         match self {
-            Self::Bit(bit) => classes.leaders[bit] = bit as u32,
+            Self::Bit(bit) => classes.release(bit),
             Self::Twin(memory) => classes.twins[memory] = None,
             Self::Claim(claim) => is_refuted[claim] = true,
         }

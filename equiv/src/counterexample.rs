@@ -6,6 +6,7 @@ use gatewright_ir::{Bits, Ident, Result};
 use gatewright_sim::vectors::{Column, Vectors};
 use gatewright_sim::{Options, Simulator};
 use itertools::Itertools;
+use std::collections::VecDeque;
 use std::ops::ControlFlow::{Break, Continue};
 use std::time::Instant;
 
@@ -23,14 +24,14 @@ pub struct Counterexample {
     vectors: Vectors,
     output: Ident,
     names: Vec<Ident>,
-    /// For each row, what A and B have at `output`.
+    /// For each of the last rows, what A and B have at `output`.
     values: Vec<[Bits; 2]>,
+    is_undefined: bool,
 }
 
 impl Counterexample {
-    /// Drops the cycles and clears the inputs that the difference does not need. None if there is no difference.
+    /// Drops the cycles that a difference in the last does not need, and makes inputs 0 or 1 where it can.
     pub(crate) fn shrunk(bench: &mut Bench, mut cycles: Vec<Cycle>, deadline: Instant) -> Option<Self> {
-        cycles.truncate(bench.first_difference(&cycles)? + 1);
         let mut budget = SHRINKING / bench.miter.size();
         let mut attempt = |cycles: &mut Vec<Cycle>, change: &dyn Fn(&mut Vec<Cycle>)| {
             budget = budget.saturating_sub(cycles.len());
@@ -55,13 +56,15 @@ impl Counterexample {
                 }
             }
         }
-        let clear = |value: &mut Bits| *value = Bits::zero(value.width());
         for input in 0..cycles[0].len() {
-            if !attempt(&mut cycles, &|trial| trial.iter_mut().for_each(|cycle| clear(&mut cycle[input]))) {
-                for cycle in 0..cycles.len() {
-                    attempt(&mut cycles, &|trial| {
-                        trial.get_mut(cycle).into_iter().for_each(|cycle| clear(&mut cycle[input]))
-                    });
+            let width = cycles[0][input].width();
+            let number = |number| Bits::from_u64(width, number);
+            if attempt(&mut cycles, &|trial| trial.iter_mut().for_each(|cycle| cycle[input] = number(0))) {
+                continue;
+            }
+            for (cycle, small) in (0..cycles.len()).cartesian_product([0, 1]) {
+                if cycles.get(cycle).is_some_and(|cycle| cycle[input].significant_bits() > small) {
+                    attempt(&mut cycles, &|trial| trial[cycle][input] = number(small.into()));
                 }
             }
         }
@@ -76,19 +79,42 @@ impl Counterexample {
         let columns = inputs.iter().map(|&index| Column::Input(miter.inputs[index][0]));
         let mut vectors =
             Vectors::new(columns.chain(miter.outputs.iter().map(|pair| Column::Output(pair[0]))).collect());
-        let mut seen = Vec::new();
+        // Only the rows of the table are kept for both sides.
+        let mut seen = VecDeque::new();
         let output = bench.run(&cycles, |mut row| {
             let outputs = miter.outputs.iter().map(|&pair| row.outputs(pair)).collect_vec();
             let expected = outputs.iter().map(|[a, _]| row.cycle.map(|_| a.clone()));
             vectors
                 .push(inputs.iter().map(|&index| Some(row.inputs[index].clone())).chain(expected).collect());
             let differing = outputs.iter().position(|[a, b]| a != b).filter(|_| row.cycle.is_some());
-            seen.push(outputs);
+            if seen.len() == ROWS {
+                seen.pop_front();
+            }
+            seen.push_back(outputs);
             differing.map_or(Continue(()), Break)
         })?;
-        let names = inputs.iter().map(|&index| miter.input(index).name).collect();
-        let values = seen.into_iter().map(|mut outputs| outputs.swap_remove(output)).collect();
-        Some(Self { cycles, vectors, output: miter.output(output).name, names, values })
+        let (names, count) =
+            (inputs.iter().map(|&index| miter.input(index).name).collect(), vectors.rows().len());
+        let values = seen.into_iter().map(|mut outputs| outputs.swap_remove(output)).collect_vec();
+        let replay = |miter: Miter| {
+            let mut rows = 1..;
+            Bench::new(&miter).ok()?.run(&cycles, |mut row| {
+                if rows.next() == Some(count) {
+                    Break(row.outputs(miter.outputs[output]))
+                } else {
+                    Continue(())
+                }
+            })
+        };
+        let is_undefined =
+            miter.with_other_undefined().and_then(replay).is_some_and(|other| Some(&other) != values.last());
+        Some(Self { cycles, vectors, output: miter.output(output).name, names, values, is_undefined })
+    }
+
+    /// Whether the output that differs depends on a result that CIRCT leaves undefined, and that is
+    /// zero here: a division by zero, or an element or a word of memory out of range.
+    pub fn rests_on_undefined(&self) -> bool {
+        self.is_undefined
     }
 
     /// The first output that differs.
@@ -98,7 +124,7 @@ impl Counterexample {
 
     /// The row of the vectors in which it does, which is the last.
     pub fn cycle(&self) -> usize {
-        self.values.len() - 1
+        self.vectors.rows().len() - 1
     }
 
     /// The vectors, for the ports of A, with its outputs as the expected ones.
@@ -130,7 +156,7 @@ impl Counterexample {
             .chain(shown.iter().map(|&input| self.names[input].to_string()))
             .chain(outputs);
         let line = |row: usize| {
-            let values = shown.iter().flat_map(|&input| &rows[row][input]).chain(&self.values[row]);
+            let values = shown.iter().flat_map(|&input| &rows[row][input]).chain(&self.values[row - first]);
             [row.to_string()].into_iter().chain(values.map(|value| format!("{value:#x}"))).collect_vec()
         };
         let lines = [header.collect_vec()].into_iter().chain((first..rows.len()).map(line)).collect_vec();
@@ -146,6 +172,9 @@ impl Counterexample {
             0 => String::new(),
             more => format!("{more} more inputs are not zero.\n"),
         };
-        lines.iter().map(pad).chain([rest]).collect()
+        let caveat = self.is_undefined.then(|| {
+            "This rests on an undefined value, taken as zero: a division by zero, or an index out of range.\n".to_owned()
+        });
+        lines.iter().map(pad).chain([rest]).chain(caveat).collect()
     }
 }

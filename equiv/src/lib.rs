@@ -23,18 +23,34 @@
 mod aig;
 mod aiger;
 mod bench;
+mod blame;
 mod blast;
 mod check;
+mod classes;
 mod correspond;
+mod cosimulate;
 mod counterexample;
 mod decide;
+mod effort;
+mod lanes;
 mod miter;
+mod modules;
+mod namesakes;
+#[cfg(test)]
+mod oracle;
+mod pdr;
+mod prove;
 mod settle;
+mod signals;
+mod solver;
 mod sweep;
 mod system;
+mod transition;
+mod undefined;
 mod unroll;
 mod window;
 
+pub use blame::blame;
 pub use check::Check;
 pub use counterexample::Counterexample;
 pub use decide::{Stage, Undecided, Verdict};

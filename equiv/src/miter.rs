@@ -1,8 +1,10 @@
 //! Two designs side by side: which ports are the same, and what a cycle is.
 
+use crate::system::live_memories;
+use crate::undefined::with_ones;
 use gatewright_dialects::word::Word;
 use gatewright_ir::{Bits, Design, Diagnostic, Result};
-use gatewright_sim::netlist::{Netlist, Port};
+use gatewright_sim::netlist::{Kind, Netlist, Port};
 use gatewright_sim::{Elaboration, Externs};
 use itertools::Itertools;
 use std::time::Duration;
@@ -47,7 +49,8 @@ pub struct Reset {
 pub(crate) type Cycle = Vec<Bits>;
 
 /// Two designs, A and B, whose ports match.
-pub struct Miter {
+pub struct Miter<'a> {
+    pub(crate) designs: [&'a Design; 2],
     pub(crate) sides: [Netlist; 2],
     /// For each side, the words that an output depends on.
     pub(crate) live: [Vec<bool>; 2],
@@ -59,6 +62,7 @@ pub struct Miter {
     pub(crate) prologue: Option<Cycle>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Clocking {
     /// This input, if any, is the one clock, and only its rising edge matters. A cycle is a row of vectors.
     Single(Option<usize>),
@@ -69,12 +73,12 @@ pub(crate) enum Clocking {
 
 /// A name without the punctuation that flattening and other tools change.
 pub(crate) fn plain(name: &str) -> String {
-    name.replace(|c: char| !c.is_alphanumeric(), "_")
+    name.strip_suffix(']').unwrap_or(name).replace(|c: char| !c.is_alphanumeric(), "_")
 }
 
-impl Miter {
+impl<'a> Miter<'a> {
     /// Elaborates two designs, and matches their ports by name.
-    pub fn new(designs: [&Design; 2], options: &Options) -> Result<Self> {
+    pub fn new(designs: [&'a Design; 2], options: &Options) -> Result<Self> {
         let elaborate = |side: usize| {
             let mut elaboration = Elaboration::default();
             (elaboration.top, elaboration.defines) = (options.tops[side].clone(), options.defines.clone());
@@ -111,11 +115,9 @@ impl Miter {
         let wired: rustc_hash::FxHashSet<_> =
             inputs.iter().map(|pair| [0, 1].map(|side| sides[side].inputs[pair[side]].word)).collect();
         outputs.retain(|pair| !wired.contains(&[0, 1].map(|side| sides[side].outputs[pair[side]].word)));
-        let live = [0, 1].map(|side| {
-            sides[side].influence(outputs.iter().map(|pair| sides[side].outputs[pair[side]].word))
-        });
+        let live = liveness(&sides, &outputs);
         let mut miter =
-            Self { sides, live, inputs, outputs, clocking: Clocking::Single(None), prologue: None };
+            Self { designs, sides, live, inputs, outputs, clocking: Clocking::Single(None), prologue: None };
         miter.clocking = miter.find_clocking();
         miter.prologue = options.reset.as_ref().map(|reset| miter.reset_cycle(reset)).transpose()?;
         Ok(miter)
@@ -133,6 +135,28 @@ impl Miter {
     /// About how many words one simulated cycle computes.
     pub(crate) fn size(&self) -> usize {
         self.sides.iter().map(|side| side.graph.len() + 64).sum()
+    }
+
+    /// The bits in the memories that an output depends on.
+    pub(crate) fn memory_bits(&self) -> u64 {
+        let sides = self.sides.iter().zip(&self.live);
+        let memories = sides.flat_map(|(side, live)| side.memories.iter().zip(live_memories(side, live)));
+        memories
+            .filter(|(_, is_live)| *is_live)
+            .map(|(memory, _)| memory.depth * u64::from(memory.width))
+            .sum()
+    }
+
+    pub(crate) fn is_free_clock(&self, input: usize) -> bool {
+        matches!(&self.clocking, Clocking::Free(clocks) if clocks[input])
+    }
+
+    /// If an input is named as resets are, the level at which it probably does nothing.
+    pub(crate) fn idle_level(&self, input: usize) -> Option<bool> {
+        let port = self.input(input);
+        let name = port.name.to_ascii_lowercase();
+        let is_reset = port.width == 1 && (name.contains("reset") || name.contains("rst"));
+        is_reset.then(|| name.ends_with('n') || name.ends_with("_ni"))
     }
 
     pub(crate) fn output(&self, index: usize) -> &Port {
@@ -177,6 +201,42 @@ impl Miter {
         !args.chain(nexts).chain(writes).chain(resets).chain(outputs).contains(&clock)
     }
 
+    /// Whether all state that matters changes on the rising edge of the one clock, or takes a
+    /// constant under a reset that is an input.
+    pub(crate) fn is_synchronous(&self) -> bool {
+        let Clocking::Single(clock) = self.clocking else { return false };
+        self.sides.iter().zip(&self.live).enumerate().all(|(side, (netlist, live))| {
+            let clock = clock.map(|clock| netlist.inputs[self.inputs[clock][side]].word);
+            let is_plain = |domain: u32| {
+                let domain = netlist.domains[domain as usize];
+                let is_input = |word| matches!(netlist.graph[word].kind, Kind::Input(index) if netlist.inputs[index as usize].black_box.is_none());
+                clock.is_some() && domain.clock == clock && domain.reset.is_none_or(is_input)
+            };
+            let mut registers = netlist.registers.iter().filter(|register| live[register.word.0 as usize]);
+            let mut memories = netlist.memories.iter().zip(live_memories(netlist, live));
+            registers.all(|register| {
+                is_plain(register.domain) && register.reset_value.is_none_or(|value| netlist.graph.bits(value).is_some())
+            }) && memories.all(|(memory, is_live)| !is_live || memory.writes.is_empty() || is_plain(memory.domain))
+        })
+    }
+
+    /// The same with other values for what is undefined, if anything may be.
+    pub(crate) fn with_other_undefined(&self) -> Option<Self> {
+        let [a, b] = [0, 1].map(|side| with_ones(&self.sides[side], &self.live[side]));
+        a.as_ref().or(b.as_ref())?;
+        let sides =
+            [(a, 0), (b, 1)].map(|(changed, side)| changed.unwrap_or_else(|| self.sides[side].clone()));
+        Some(Self {
+            designs: self.designs,
+            live: liveness(&sides, &self.outputs),
+            sides,
+            inputs: self.inputs.clone(),
+            outputs: self.outputs.clone(),
+            clocking: self.clocking.clone(),
+            prologue: self.prologue.clone(),
+        })
+    }
+
     fn reset_cycle(&self, reset: &Reset) -> Result<Cycle> {
         let bits = (0..self.inputs.len()).filter(|&index| self.input(index).width == 1);
         let Some(port) = bits.clone().find(|&index| *self.input(index).name == *reset.port) else {
@@ -192,6 +252,10 @@ impl Miter {
     }
 }
 
+fn liveness(sides: &[Netlist; 2], outputs: &[[usize; 2]]) -> [Vec<bool>; 2] {
+    [0, 1].map(|side| sides[side].influence(outputs.iter().map(|pair| sides[side].outputs[pair[side]].word)))
+}
+
 /// `kinds` is what these are called in the top module, and in a black box. A port that `is_needed`
 /// on its side must have a partner.
 fn pair(
@@ -200,8 +264,9 @@ fn pair(
     is_needed: impl Fn(usize, &Port) -> bool,
     differences: &mut Vec<String>,
 ) -> Vec<[usize; 2]> {
-    let key = |port: &Port| {
-        (port.black_box.is_some(), port.black_box.map_or(port.name.to_string(), |_| plain(&port.name)))
+    let key = |port: &Port| match port.black_box.and(port.name.rsplit_once('.')) {
+        Some((instance, name)) => (Some(plain(instance)), name.to_owned()),
+        None => (None, port.name.to_string()),
     };
     let describe = |port: &Port| match port.black_box {
         Some(_) => format!("the black box {} `{}`", kinds[1], port.name),

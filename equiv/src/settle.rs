@@ -140,12 +140,10 @@ impl<'a> Settler<'a> {
         Self { system, netlist, inputs, registers, memories, triggers, level_resets, values: Vec::new() }
     }
 
-    /// For each memory that has been kept, its position in the system.
-    pub(crate) fn finish(self) -> Vec<Option<usize>> {
-        self.memories
-            .into_iter()
-            .map(|home| if let Some(Home::Memory(index)) = home { Some(index) } else { None })
-            .collect()
+    /// The position in the system of each live register, and of each memory that has been kept.
+    pub(crate) fn finish(self) -> (Vec<Option<usize>>, Vec<Option<usize>>) {
+        let kept = |home| if let Some(Home::Memory(index)) = home { Some(index) } else { None };
+        (self.registers, self.memories.into_iter().map(kept).collect())
     }
 
     /// Gives inputs new values, and settles.

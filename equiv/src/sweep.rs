@@ -3,35 +3,30 @@
 //! The graph is rebuilt from its inputs on. A gate that behaves like an earlier one in simulation,
 //! and is proved equal to it, is replaced by it. Where two designs differ only locally, each
 //! difference thus heals near where it arises, and what follows it is the same gates again.
+//!
+//! In a large graph, gates are compared only within [windows](crate::window). In a smaller one the solver
+//! gets whole cones, and each difference that it finds is simulated, to tell more gates apart.
+
+mod sweeper;
 
 use crate::aig::{Aig, Lit, skewed};
-use crate::window::{Answer, Model, Window};
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use crate::effort::Effort;
+use crate::lanes::exhaust;
+use crate::solver::{Answer, Model, Solver};
+use itertools::Itertools;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Instant;
+use sweeper::{BATCH, Signatures, Sweeper};
 
 /// Rounds of 64 patterns that tell gates apart.
 const ROUNDS: usize = 12;
-/// How many gates that behave alike are remembered.
-const CLASS: usize = 3;
-
-/// How hard to try.
-#[derive(Clone, Copy)]
-pub(crate) struct Effort {
-    /// Each takes a few times as long as the last.
-    pub(crate) level: u32,
-    pub(crate) deadline: Instant,
-}
-
-impl Effort {
-    pub(crate) fn is_over(self) -> bool {
-        Instant::now() >= self.deadline
-    }
-
-    fn scaled(self, base: i32) -> i32 {
-        base.saturating_mul(4i32.saturating_pow(self.level))
-    }
-}
+/// The most gates for which the solver gets whole cones, at the lowest effort.
+const SMALL_GRAPH: i32 = 1 << 16;
+/// After this many pairs have proved too hard, the others get only a short try.
+const HARD_PAIRS: usize = 2;
+/// After this many [misses](Sweeper::misses), some pairs are [probed](probe).
+const MISSES: usize = 256;
+const PROBE_CONFLICTS: i32 = 50;
 
 pub(crate) enum Outcome {
     /// All pairs are equal but those at these positions, which are undecided.
@@ -42,148 +37,165 @@ pub(crate) enum Outcome {
 
 /// Stops once the solver has found `wanted` differences, of which 64 can be shown.
 pub(crate) fn sweep(aig: &Aig, pairs: &[[Lit; 2]], effort: Effort, wanted: usize) -> Outcome {
-    let open: Vec<usize> =
-        (0..pairs.len()).filter(|&index| aig.is_full() || pairs[index][0] != pairs[index][1]).collect();
+    let open = pairs.iter().positions(|[a, b]| aig.is_full() || a != b).collect_vec();
     if open.is_empty() || aig.is_full() {
         return Outcome::Equal { except: open };
     }
-    let mut random = fastrand::Rng::with_seed(effort.level.into());
-    // A signature is of the gate or its complement, whichever is false in the first lane.
-    let (mut signatures, mut phases, mut values) = (vec![0u64; aig.len()], Vec::new(), Vec::new());
-    for round in 0..ROUNDS {
-        aig.simulate(&mut values, |_| skewed(&mut random));
-        if open.iter().any(|&index| pairs[index][0].value(&values) != pairs[index][1].value(&values)) {
-            return Outcome::Differ(values);
-        }
-        if round == 0 {
-            phases = values.iter().map(|value| value & 1 == 1).collect();
-        }
-        for ((signature, value), &phase) in signatures.iter_mut().zip(&values).zip(&phases) {
-            *signature = (signature.rotate_left(23) ^ value ^ u64::from(phase).wrapping_neg())
-                .wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        }
-    }
-
-    let mut sweeper = Sweeper {
-        aig: Aig::new(),
-        replacements: vec![Lit::FALSE],
-        classes: FxHashMap::default(),
-        effort,
-        random,
+    let (start, pairs) = (Instant::now(), open.iter().map(|&index| pairs[index]).collect_vec());
+    let (mut sweeper, copies) = match rebuild(aig, &pairs, effort) {
+        Continue(rebuilt) => rebuilt,
+        Break(values) => return values.map_or(Outcome::Equal { except: open }, Outcome::Differ),
     };
-    let mut copies = vec![Lit::FALSE; aig.len()];
-    let cone = aig.cone(open.iter().flat_map(|&index| pairs[index]));
-    // At first, the earlier design is only a reference: what is equal within it need not be found.
-    let earlier = open.iter().map(|&index| pairs[index][0].min(pairs[index][1]));
-    let is_reference = aig.cone(earlier.filter(|_| effort.level == 0));
-    for node in (1..aig.len()).filter(|&node| cone[node]) {
-        if node % 1024 == 0 && effort.is_over() {
-            return Outcome::Equal { except: open };
-        }
-        copies[node] = sweeper.copy(
-            aig.gate(node).map(|args| args.map(|arg| arg.through(&copies))),
-            signatures[node],
-            phases[node],
-            is_reference[node],
-        );
-    }
-
-    let (mut except, mut models) = (Vec::new(), Vec::<Model>::new());
-    for index in open {
-        match sweeper.decide(pairs[index].map(|lit| lit.through(&copies))) {
+    // Further differences only save the caller a sweep, so they get no more time than the first has taken.
+    let (mut hard, mut models, mut enough) = (Vec::new(), Vec::new(), None);
+    for (index, pair) in open.into_iter().zip(pairs) {
+        let pair = pair.map(|lit| lit.through(&copies));
+        match sweeper.decide(pair, false) {
             Answer::Equal => {}
             Answer::Differ(model) => models.push(model),
-            Answer::Unknown => except.push(index),
+            Answer::Unknown => hard.push((index, pair)),
         }
-        if models.len() == wanted {
+        let is_late =
+            !models.is_empty() && start.elapsed() >= *enough.get_or_insert_with(|| 2 * start.elapsed());
+        if models.len() == wanted || is_late {
             break;
         }
     }
     if models.is_empty() {
-        return Outcome::Equal { except };
+        match persist(&mut sweeper, hard, effort) {
+            Continue(except) => return Outcome::Equal { except },
+            Break(model) => models.push(model),
+        }
     }
-    let mut lanes: Vec<u64> = (0..sweeper.aig.len()).map(|_| skewed(&mut sweeper.random)).collect();
-    for (lane, model) in (0..64).zip(models.iter().cycle()) {
-        model
-            .iter()
-            .for_each(|&(node, value)| lanes[node] = lanes[node] & !(1 << lane) | u64::from(value) << lane);
-    }
-    aig.simulate(&mut values, |node| {
-        if cone[node] { copies[node].value(&lanes) } else { skewed(&mut sweeper.random) }
-    });
-    Outcome::Differ(values)
+    let lanes = spread(&models, sweeper.aig.len(), &mut sweeper.random);
+    Outcome::Differ(carry_back(aig, &copies, &lanes, &mut sweeper.random))
 }
 
-struct Sweeper {
-    aig: Aig,
-    /// For each node, itself or an earlier one that is equal.
-    replacements: Vec<Lit>,
-    classes: FxHashMap<u64, SmallVec<[Lit; CLASS]>>,
+/// Works at the pairs that a short try has left. Gives the positions of those that remain, or a difference.
+fn persist(
+    sweeper: &mut Sweeper,
+    hard: Vec<(usize, [Lit; 2])>,
     effort: Effort,
-    random: fastrand::Rng,
+) -> ControlFlow<Model, Vec<usize>> {
+    let mut except = Vec::new();
+    if !hard.is_empty() {
+        let any = sweeper.aig.any_differ(hard.iter().map(|pair| pair.1));
+        match exhaust(&sweeper.aig, any, effort) {
+            _ if sweeper.aig.is_full() => return Continue(hard.into_iter().map(|pair| pair.0).collect()),
+            Answer::Equal => return Continue(except),
+            Answer::Differ(model) => return Break(model),
+            Answer::Unknown => {}
+        }
+    }
+    for (index, pair) in hard {
+        match if except.len() < HARD_PAIRS { sweeper.decide(pair, true) } else { Answer::Unknown } {
+            Answer::Equal => {}
+            Answer::Differ(model) => return Break(model),
+            Answer::Unknown => except.push(index),
+        }
+    }
+    Continue(except)
 }
 
-impl Sweeper {
-    /// Adds a gate, or without `args` an input.
-    fn copy(&mut self, args: Option<[Lit; 2]>, signature: u64, phase: bool, is_reference: bool) -> Lit {
-        let lit = match args {
-            Some([a, b]) => self.aig.and(a, b),
-            None => self.aig.input(),
+/// Builds the cones of `pairs` anew, and gives what each node has become. It breaks off with values
+/// in which a pair differs, or with none if time runs out.
+fn rebuild(
+    aig: &Aig,
+    pairs: &[[Lit; 2]],
+    effort: Effort,
+) -> ControlFlow<Option<Vec<u64>>, (Sweeper, Vec<Lit>)> {
+    let unless_differing =
+        |values: Vec<u64>| match pairs.iter().any(|[a, b]| a.value(&values) != b.value(&values)) {
+            true => Break(Some(values)),
+            false => Continue(values),
         };
-        if lit.node() < self.replacements.len() {
-            return lit.through(&self.replacements);
-        }
-        let (normal, class) =
-            (lit.invert_if(phase), self.classes.get(&signature).cloned().unwrap_or_default());
-        // Most gates that look constant are only rarely true, and unlike one another.
-        let candidates = if signature == 0 { &[Lit::FALSE] } else { &class[..] };
-        let equal = candidates
-            .iter()
-            .rev()
-            .find(|&&other| args.is_some() && !is_reference && self.is_locally_equal([other, normal]));
-        self.replacements.push(equal.map_or(lit, |other| other.invert_if(phase)));
-        if equal.is_none() {
-            let class = self.classes.entry(signature).or_default();
-            if class.len() == CLASS {
-                class.remove(1);
-            }
-            class.push(normal);
-        }
-        self.replacements[lit.node()]
+    let mut random = fastrand::Rng::with_seed(effort.level.into());
+    let (mut signatures, mut values) = (Signatures::default(), Vec::new());
+    for _ in 0..ROUNDS {
+        aig.simulate(&mut values, |_| skewed(&mut random));
+        values = unless_differing(values)?;
+        signatures.absorb(&values);
     }
 
-    fn is_locally_equal(&mut self, pair: [Lit; 2]) -> bool {
-        let (effort, mut window) = (self.effort, Window::new(&self.aig, pair));
-        let is_constant = pair[0] == Lit::FALSE;
-        let limit = effort.scaled(if is_constant { 12 } else { 200 }) as usize;
-        let conflicts = (!is_constant || effort.level > 0).then(|| effort.scaled(100));
-        for attempt in 0..3 + 2 * effort.level {
-            match attempt {
-                0..3 => window.grow(limit),
-                _ => window.fill((4 * window.size()).min(limit)),
-            }
-            match window.compare(conflicts, effort.deadline, &mut self.random) {
-                Answer::Equal => return true,
-                Answer::Unknown if window.size() < limit && !window.is_whole() => {}
-                _ => break,
-            }
+    let cone = aig.cone(pairs.as_flattened().iter().copied());
+    let is_small = cone.iter().filter(|&&is_in| is_in).count() <= effort.scaled(SMALL_GRAPH) as usize;
+    let mut sweeper = Sweeper::new(signatures, is_small, effort, random);
+    let mut copies = vec![Lit::FALSE; aig.len()];
+    // At first, the earlier design is only a reference: what is equal within it need not be found.
+    let is_reference = aig.cone(pairs.iter().map(|&[a, b]| a.min(b)).filter(|_| effort.level == 0));
+    // The first differences are the likeliest to reach a pair, which ends the sweep.
+    let (mut batch, mut misses) = (2, MISSES);
+    for (node, count) in (1..aig.len()).filter(|&node| cone[node]).zip(0..) {
+        if count % 64 == 0 && effort.is_over() {
+            return Break(None);
         }
-        false
+        let args = aig.gate(node).map(|args| args.map(|arg| arg.through(&copies)));
+        copies[node] = sweeper.copy(node, args, is_reference[node]);
+        if sweeper.batched >= batch {
+            batch = BATCH.min(2 * batch);
+            let values = unless_differing(carry_back(aig, &copies, &sweeper.recent, &mut sweeper.random))?;
+            sweeper.regroup(&values);
+        }
+        // A rare difference makes all the gates after it look equal to others, which they are not.
+        if sweeper.misses >= misses {
+            let sample = sweeper.random.choose_multiple(pairs.iter().copied(), misses / 64);
+            probe(aig, sample, 1, effort.deadline, |_| {})
+                .map_or(Continue(()), |values| Break(Some(values)))?;
+            misses *= 8;
+        }
     }
+    Continue((sweeper, copies))
+}
 
-    fn decide(&mut self, pair: [Lit; 2]) -> Answer {
-        if pair[0] == pair[1] {
-            return Answer::Equal;
+/// The values of the old graph, given those of the inputs of the new one.
+fn carry_back(old: &Aig, copies: &[Lit], inputs: &[u64], random: &mut fastrand::Rng) -> Vec<u64> {
+    let mut values = Vec::new();
+    old.simulate(&mut values, |node| {
+        if copies[node] == Lit::FALSE { skewed(random) } else { copies[node].value(inputs) }
+    });
+    values
+}
+
+/// Asks the solver briefly about each pair, without sweeping, until `wanted` differ. Gives values that
+/// show those, and tells `survives` the position of each other.
+pub(crate) fn probe(
+    aig: &Aig,
+    pairs: impl IntoIterator<Item = [Lit; 2]>,
+    wanted: usize,
+    deadline: Instant,
+    mut survives: impl FnMut(usize),
+) -> Option<Vec<u64>> {
+    let (mut solver, mut models) = (Solver::new(deadline), Vec::new());
+    for (position, pair) in pairs.into_iter().enumerate() {
+        match solver.compare(aig, pair, PROBE_CONFLICTS) {
+            Answer::Differ(model) => models.push(model),
+            _ => survives(position),
         }
-        let (effort, mut window) = (self.effort, Window::new(&self.aig, pair));
-        window.grow(1000);
-        while !effort.is_over() {
-            let conflicts = effort.scaled(if window.is_whole() { 20_000 } else { 2_000 });
-            match window.compare(Some(conflicts), effort.deadline, &mut self.random) {
-                Answer::Unknown if !window.is_whole() => window.fill(8 * window.size() + 64),
-                answer => return answer,
-            }
+        if models.len() == wanted || Instant::now() >= deadline {
+            break;
         }
-        Answer::Unknown
+    }
+    let mut random = fastrand::Rng::with_seed(aig.len() as u64);
+    (!models.is_empty()).then(|| {
+        let (lanes, mut values) = (spread(&models, aig.len(), &mut random), Vec::new());
+        aig.simulate(&mut values, |node| lanes[node]);
+        values
+    })
+}
+
+/// Values for the inputs among `nodes` nodes. Each lane is one of `models`, with the rest random.
+pub(crate) fn spread(models: &[Model], nodes: usize, random: &mut fastrand::Rng) -> Vec<u64> {
+    let mut lanes = (0..nodes).map(|_| skewed(random)).collect_vec();
+    for (first, model) in models.iter().enumerate() {
+        let own = (first..64).step_by(models.len()).fold(0, |own, lane| own | 1 << lane);
+        impose(model, own, &mut lanes);
+    }
+    lanes
+}
+
+/// Gives the inputs of a model their values, in some lanes.
+pub(crate) fn impose(model: &Model, lanes: u64, values: &mut [u64]) {
+    for &(node, value) in model {
+        values[node] = if value { values[node] | lanes } else { values[node] & !lanes };
     }
 }

@@ -1,6 +1,7 @@
 //! Both designs as one machine without clocks, which takes a step for each cycle.
 
 use crate::miter::{Clocking, Cycle, Miter, plain};
+use crate::namesakes::{Side, namesakes};
 use crate::settle::Settler;
 use gatewright_dialects::word::Word;
 use gatewright_ir::Bits;
@@ -11,14 +12,16 @@ use std::collections::BTreeMap;
 /// The most bits in a memory without a twin that becomes registers, for those to correspond.
 const SMALL_MEMORY: u64 = 1 << 15;
 
-/// How the names of the registers start that hold the levels of free clocks, for both designs.
-pub(crate) const CLOCK_LEVEL: &str = "$clock";
-
 #[derive(Default)]
 pub(crate) struct System {
     /// [`Kind::Input`] numbers the miter's pairs of inputs.
     pub(crate) graph: Graph,
+    pub(crate) input_widths: Vec<u32>,
+    /// The first hold the levels of free clocks, for both designs.
     pub(crate) registers: Vec<Register>,
+    pub(crate) free_clocks: usize,
+    /// Bits of state that their names suggest are equal.
+    pub(crate) namesakes: Vec<[u32; 2]>,
     pub(crate) memories: Vec<Memory>,
     /// What must be equal in every step.
     pub(crate) claims: Vec<Claim>,
@@ -57,7 +60,8 @@ pub(crate) enum Memories {
 
 impl System {
     pub(crate) fn new(miter: &Miter, memories: Memories) -> Self {
-        let mut system = Self::default();
+        let input_widths = (0..miter.inputs.len()).map(|index| miter.input(index).width).collect();
+        let mut system = Self { input_widths, ..Self::default() };
         let inputs = (0..miter.inputs.len())
             .map(|index| system.graph.add(Kind::Input(index as u32), miter.input(index).width, &[]))
             .collect_vec();
@@ -69,16 +73,17 @@ impl System {
             }
             Clocking::Free(clocks) => {
                 for clock in clocks.iter().positions(|&is_clock| is_clock) {
-                    let level = system.add_register(format!("{CLOCK_LEVEL}{clock}"), Bits::zero(1));
+                    let level = system.add_register(String::new(), Bits::zero(1));
                     (before[clock], system.registers[level].next) =
                         (system.registers[level].word, inputs[clock]);
                 }
             }
         }
+        system.free_clocks = system.registers.len();
         let twins = twins(miter);
         let mut homes = Vec::new();
-        let [a, b] = [0, 1].map(|side| {
-            let netlist = &miter.sides[side];
+        let [(a, side_a), (b, side_b)] = [0, 1].map(|side| {
+            let (netlist, first) = (&miter.sides[side], system.registers.len());
             let is_kept = |index: usize| {
                 let (memory, has_twin) =
                     (&netlist.memories[index], twins.iter().any(|pair| pair[side] == index));
@@ -105,9 +110,11 @@ impl System {
                     seen.extend(outputs(&mut settler));
                 }
             }
-            homes.push(settler.finish());
-            seen
+            let (registers, memories) = settler.finish();
+            homes.push(memories);
+            (seen, Side { netlist, registers: first..system.registers.len(), homes: registers })
         });
+        system.namesakes = namesakes(&system, [side_a, side_b]);
         let outputs = (0..miter.outputs.len()).cycle();
         system.claims.extend(
             a.into_iter()
@@ -129,6 +136,15 @@ impl System {
         let word = self.graph.add(Kind::Register(self.registers.len() as u32), initial.width(), &[]);
         self.registers.push(Register { name, word, next: word, initial });
         self.registers.len() - 1
+    }
+
+    /// Where each register starts among all bits of state, and then where the last ends.
+    pub(crate) fn offsets(&self) -> Vec<usize> {
+        let ends = self.registers.iter().scan(0, |end, register| {
+            *end += register.initial.width() as usize;
+            Some(*end)
+        });
+        [0].into_iter().chain(ends).collect()
     }
 
     /// Makes the state after `cycle` the initial one.

@@ -4,13 +4,14 @@
 
 use crate::aig::{Aig, Lit};
 use crate::blast::constant;
-use crate::correspond::Classes;
+use crate::classes::Classes;
 use crate::system::System;
 use gatewright_dialects::word::{Prim, Word};
 use gatewright_ir::Bits;
 use gatewright_sim::netlist::{Graph, Kind, Node};
 use itertools::Itertools;
 use smallvec::SmallVec;
+use std::time::Instant;
 
 /// How far nested sums or products are taken apart.
 const TERMS: usize = 12;
@@ -48,8 +49,13 @@ pub(crate) struct Step {
 
 impl<'a> Unroller<'a> {
     /// Every state is taken to obey `classes`.
-    pub(crate) fn new(system: &'a System, classes: &'a Classes, start: Start) -> Self {
-        let mut aig = Aig::new();
+    pub(crate) fn new(
+        system: &'a System,
+        classes: &'a Classes,
+        start: Start,
+        deadline: Option<Instant>,
+    ) -> Self {
+        let mut aig = Aig::new(deadline);
         let state = classes.impose(|bit| match start {
             Start::Initial => Lit::FALSE.invert_if(classes.initial(bit)),
             Start::Anywhere => aig.input(),
@@ -67,14 +73,9 @@ impl<'a> Unroller<'a> {
     }
 
     /// The gates of the next step.
-    pub(crate) fn step(&mut self, input_widths: &[u32]) -> Step {
-        let system = self.system;
-        let inputs = input_widths.iter().map(|&width| self.aig.inputs(width)).collect_vec();
-        let mut offsets = vec![0];
-        offsets.extend(system.registers.iter().scan(0, |end, register| {
-            *end += register.initial.width() as usize;
-            Some(*end)
-        }));
+    pub(crate) fn step(&mut self) -> Step {
+        let (system, offsets) = (self.system, self.system.offsets());
+        let inputs = system.input_widths.iter().map(|&width| self.aig.inputs(width)).collect_vec();
         let mut needed = vec![false; system.graph.len()];
         let written =
             system.memories.iter().flat_map(|memory| &memory.writes).flat_map(|write| write.words());
@@ -94,6 +95,7 @@ impl<'a> Unroller<'a> {
             let args = node.args.iter().map(|arg| &words[arg.0 as usize][..]).collect::<SmallVec<[_; 4]>>();
             let bits = match node.kind {
                 _ if !needed[word.0 as usize] => Vec::new(),
+                _ if self.aig.is_full() => vec![Lit::FALSE; node.width as usize],
                 Kind::Constant(ref bits) => constant(bits),
                 Kind::Input(index) => inputs[index as usize].clone(),
                 Kind::Register(index) => {

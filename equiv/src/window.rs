@@ -3,39 +3,14 @@
 //! Nodes at the edge of the window are taken as free. Equality within a window is therefore a
 //! proof, while a difference is one only if the window holds the whole of both cones.
 
-use crate::aig::{Aig, Lit};
+use crate::aig::{Aig, Lit, VARIABLES};
+use crate::solver::{Answer, Deadline};
 use rustc_hash::FxHashMap;
 use std::collections::BinaryHeap;
 use std::time::Instant;
 
-/// Values of input nodes. Those of the others do not matter.
-pub(crate) type Model = Vec<(usize, bool)>;
-
-pub(crate) enum Answer {
-    Equal,
-    Differ(Model),
-    /// They differ within the window, or the solver gave up.
-    Unknown,
-}
-
 /// With this many free nodes, trying every assignment is quicker than starting the solver.
 const EXHAUSTIVE: usize = 11;
-const VARIABLES: [u64; 6] = [
-    0xaaaa_aaaa_aaaa_aaaa,
-    0xcccc_cccc_cccc_cccc,
-    0xf0f0_f0f0_f0f0_f0f0,
-    0xff00_ff00_ff00_ff00,
-    0xffff_0000_ffff_0000,
-    0xffff_ffff_0000_0000,
-];
-
-struct Deadline(Instant);
-
-impl cadical::Callbacks for Deadline {
-    fn terminate(&mut self) -> bool {
-        Instant::now() >= self.0
-    }
-}
 
 pub(crate) struct Window<'a> {
     aig: &'a Aig,
@@ -106,7 +81,7 @@ impl<'a> Window<'a> {
         }
     }
 
-    /// Without `conflicts`, the solver is not asked.
+    /// Without `conflicts`, the solver is not asked. A difference within part of the cones is no answer.
     pub(crate) fn compare(
         &mut self,
         conflicts: Option<i32>,

@@ -224,6 +224,13 @@ impl Netlist {
         self.tasks.clear();
     }
 
+    /// Puts in another graph, given what each word has become in it.
+    #[doc(hidden)]
+    pub fn replace_graph(&mut self, graph: Graph, words: &[Word]) {
+        self.graph = graph;
+        flatten::renumber(self, |word| *word = words[word.0 as usize]);
+    }
+
     /// The path of an instance, starting with the name of the top module.
     pub(crate) fn instance_path(&self, instance: u32) -> String {
         let top = self.instances[0].module;

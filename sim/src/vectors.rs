@@ -94,9 +94,19 @@ impl Vectors {
 
     fn read(file: &SourceFile, netlist: &Netlist) -> Result<Self> {
         let mut ports = Column::every(netlist).rev().into_group_map_by(|column| label(column, netlist));
-        let (separator, skipped) = find_header(file.text(), |name| ports.contains_key(name));
+        // Flattening changes the punctuation in the path of a black box.
+        let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "_");
+        let boxed = Column::every(netlist).filter(|column| column.port(netlist).black_box.is_some());
+        let boxed: rustc_hash::FxHashMap<_, _> =
+            boxed.map(|column| (plain(&column.port(netlist).name), label(&column, netlist))).collect();
+        let (separator, skipped) =
+            find_header(file.text(), |name| ports.contains_key(name) || boxed.contains_key(&plain(name)));
         let mut records = records(file.text(), separator).skip_while(|record| record.start < skipped);
-        let header = records.next().ok_or_else(|| file.loc(0).error("expected a header of port names"))?;
+        let mut header =
+            records.next().ok_or_else(|| file.loc(0).error("expected a header of port names"))?;
+        for name in header.cells.iter_mut().filter(|name| !ports.contains_key(name.as_str())) {
+            boxed.get(&plain(name)).into_iter().for_each(|path| *name = path.to_string());
+        }
         let at = |record: &Record, index: usize| file.loc(record.offset(file.text(), index));
         let mut vectors = Self::default();
         // A spreadsheet may save empty columns after the last.
@@ -120,7 +130,9 @@ impl Vectors {
             vectors.columns.push(unused.pop().ok_or_else(repeated)?);
         }
         let is_missing = |column: &Column| {
-            matches!(column, Column::Input(_)) && ports[label(column, netlist)].contains(column)
+            matches!(column, Column::Input(_))
+                && column.port(netlist).black_box.is_none()
+                && ports[label(column, netlist)].contains(column)
         };
         let missing = Column::all(netlist)
             .into_iter()

@@ -1,15 +1,15 @@
-//! `gatewright equiv`, and the `--check` of other commands.
+//! `gatewright equiv`
 
 use super::input::{Input, lower};
-use super::programs::{self, Comparison};
+use super::programs::{Comparison, Test};
 use super::session::{Session, Status};
+use super::watchdog::Watchdog;
 use super::waveform::{PERIOD, write_wave};
 use gatewright_dialects::calyx::is_component;
-use gatewright_equiv::{Check, Counterexample, Miter, Options, Reset, Undecided, Verdict};
-use gatewright_ir::pass::PassManager;
-use gatewright_ir::{Design, Diagnostic, Loc, Result};
+use gatewright_equiv::{Counterexample, Miter, Options, Reset, Stage, Undecided, Verdict};
+use gatewright_ir::{Design, Diagnostic, Result};
 use gatewright_sim::wave::Selection;
-use indicatif::{ProgressBar, ProgressFinish};
+use indicatif::HumanCount;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -61,12 +61,12 @@ pub(super) struct Equiv {
     defines: Vec<String>,
 }
 
-fn parse_seconds(text: &str) -> Result<Duration, String> {
+pub(super) fn parse_seconds(text: &str) -> Result<Duration, String> {
     let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds.ok_or_else(|| "expected a number of seconds".into())
 }
 
-fn status(verdict: &Verdict) -> Status {
+pub(super) fn status(verdict: &Verdict) -> Status {
     match verdict {
         Verdict::Proved => Status::Done,
         Verdict::Differs(_) => Status::CheckFailed,
@@ -93,28 +93,33 @@ impl Equiv {
 
     pub(super) fn run(self, session: &Session) -> Result<Status> {
         let (start, mut options) = (Instant::now(), self.options());
+        let watchdog = Watchdog::start(options.timeout, "reading the designs");
         let (mut a, mut b) = (Input::new(&self.a).read(session)?, Input::new(&self.b).read(session)?);
         if self.data.is_some() || [&a, &b].iter().all(|design| design.ops().any(is_component)) {
-            return self.compare_programs(session, &a, &b);
+            return self.compare_programs(session, watchdog, [&a, &b]);
         }
+        watchdog.report("flattening the designs".into());
         [&mut a, &mut b].into_iter().try_for_each(|design| lower(session, design, Default::default()))?;
         let miter = Miter::new([&a, &b], &options)?;
-        miter
-            .netlists()
-            .iter()
-            .flat_map(|netlist| &netlist.warnings)
-            .for_each(|warning| session.report(warning));
+        let warnings = miter.netlists().iter().flat_map(|netlist| &netlist.warnings);
+        watchdog.shelter(|| warnings.for_each(|warning| session.report(warning)));
         if let Some(path) = &self.export_aiger {
-            session.write(Some(path), &[miter.to_aiger()?])?;
+            watchdog.report("making the miter into gates".into());
+            let bytes = miter.to_aiger()?;
+            watchdog.shelter(|| session.write(Some(path), &[bytes]))?;
         }
         options.timeout = options.timeout.saturating_sub(start.elapsed());
-        let progress = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
-        progress.enable_steady_tick(Duration::from_millis(250));
-        let verdict = miter.decide(&options, &|stage| progress.set_message(stage.to_string()))?;
-        progress.finish_and_clear();
+        let verdict = miter.decide(&options, &|stage| {
+            watchdog.report(stage.to_string());
+            // A difference is worth the wait, and shrinking it keeps to the time by itself.
+            if matches!(stage, Stage::Shrinking) {
+                watchdog.call_off();
+            }
+        })?;
+        drop(watchdog);
         let text = match &verdict {
             Verdict::Proved => "proved: the outputs are equal in every cycle\n".to_owned(),
-            Verdict::Undecided(reached) => describe(reached),
+            Verdict::Undecided(reached) => describe(reached, self.sim_only),
             Verdict::Differs(counterexample) => {
                 self.save(session, &miter, counterexample)?;
                 let (output, cycle) = (counterexample.output(), counterexample.cycle());
@@ -125,27 +130,31 @@ impl Equiv {
         Ok(status(&verdict))
     }
 
-    fn compare_programs(&self, session: &Session, a: &Design, b: &Design) -> Result<Status> {
+    fn compare_programs(
+        &self,
+        session: &Session,
+        watchdog: Watchdog,
+        programs: [&Design; 2],
+    ) -> Result<Status> {
         if self.wave.is_some() || self.export_aiger.is_some() || self.reset.is_some() {
             return Err(Diagnostic::new(
                 "`--wave`, `--export-aiger` and `--reset` are for circuits, not for Calyx programs",
             ));
         }
-        let (text, status) =
-            match programs::compare(session, [(a, false), (b, false)], self.data.as_deref(), self.seed)? {
-                Comparison::Agree(runs) => (
-                    format!(
-                        "undecided: tested, not proved; runs in which the final memories agree: {runs}\n"
-                    ),
-                    Status::Undecided,
-                ),
-                Comparison::Differ(how, data) => {
-                    self.counterexample
-                        .as_deref()
-                        .map_or(Ok(()), |path| session.write(Some(path), &[data]))?;
-                    (format!("differs: {how}\n"), Status::CheckFailed)
-                }
-            };
+        watchdog.report("running the programs".into());
+        let test = Test::new(programs[0], self.data.as_deref(), self.seed)?;
+        let comparison = test.compare(programs, false)?;
+        drop(watchdog);
+        let (text, status) = match comparison {
+            Comparison::Agree(runs) => (
+                format!("undecided: tested, not proved; runs in which the final memories agree: {runs}\n"),
+                Status::Undecided,
+            ),
+            Comparison::Differ(how, data) => {
+                self.counterexample.as_deref().map_or(Ok(()), |path| session.write(Some(path), &[data]))?;
+                (format!("differs: {how}\n"), Status::CheckFailed)
+            }
+        };
         session.write(None, &[text]).map(|()| status)
     }
 
@@ -175,80 +184,18 @@ fn save_wave(path: &Path, miter: &Miter, counterexample: &Counterexample) -> Res
     })
 }
 
-fn describe(reached: &Undecided) -> String {
+fn describe(reached: &Undecided, sim_only: bool) -> String {
+    let simulated = HumanCount(reached.simulated);
+    if sim_only {
+        return format!("undecided: tested, not proved; no difference in {simulated} random cycles\n");
+    }
     let mut names: Vec<String> = reached.outputs.iter().take(NAMED).map(|name| format!("`{name}`")).collect();
     names.extend(
         (reached.outputs.len() > NAMED).then(|| format!("and {} more", reached.outputs.len() - NAMED)),
     );
     format!(
-        "undecided: no difference in the first {} cycles of any run, nor in {} random cycles\noutputs left: {}\n",
+        "undecided: no difference in the first {} cycles of any run, nor in {simulated} random cycles\noutputs left: {}\n",
         reached.depth,
-        reached.simulated,
         if names.is_empty() { "none".into() } else { names.join(", ") }
     )
-}
-
-/// The flags with which a command proves its own result.
-#[derive(clap::Args)]
-pub(super) struct CheckFlags {
-    /// Prove that the passes have not changed the circuit
-    #[arg(long)]
-    check: bool,
-    /// Give the proof this many seconds for each root module
-    #[arg(long, value_name = "S", value_parser = parse_seconds, default_value = "300", requires = "check")]
-    check_timeout: Duration,
-    /// If a pass has changed the circuit, write its input here
-    #[arg(long, value_name = "FILE", default_value = "check-reproducer.mlir", requires = "check")]
-    check_reproducer: PathBuf,
-    /// Test the lowering of a Calyx program on this data file, not on seeded contents
-    #[arg(long = "data", value_name = "FILE", requires = "check")]
-    check_data: Option<PathBuf>,
-    #[arg(skip)]
-    defines: Vec<String>,
-}
-
-impl CheckFlags {
-    /// Tests the optimised lowering of a Calyx program against the plain one. Gives the exit status if they differ.
-    pub(super) fn test_lowering(&mut self, session: &Session, program: &Design) -> Result<Option<Status>> {
-        if !self.check || !program.ops().any(is_component) {
-            return Ok(None);
-        }
-        // The testbench's reading and writing of files is no part of the circuit.
-        self.defines.push("SYNTHESIS".into());
-        let (diagnostic, status) = match programs::compare(session, [(program, true), (program, false)], self.check_data.as_deref(), 0)? {
-            Comparison::Agree(runs) => (Loc::UNKNOWN.warning(format!("the lowering of Calyx is tested, not proved; runs in which the final memories agree: {runs}")), None),
-            Comparison::Differ(how, _) => (Diagnostic::new(format!("the plain and the optimised lowering differ: {how}")), Some(Status::CheckFailed)),
-        };
-        session.report(&diagnostic);
-        Ok(status)
-    }
-
-    /// Runs passes. Gives the exit status if the result is not proved, and must not be written.
-    pub(super) fn run_passes(
-        &self,
-        session: &Session,
-        manager: &mut PassManager,
-        design: &mut Design,
-        top: Option<String>,
-    ) -> Result<Option<Status>> {
-        let check = Check::new(
-            Options {
-                tops: [top, None],
-                defines: self.defines.clone(),
-                timeout: self.check_timeout,
-                ..Options::default()
-            },
-            Some(self.check_reproducer.clone()),
-        );
-        if self.check {
-            manager.instrument(check.clone());
-        }
-        match (session.run_passes(manager, design), check.take_verdict().as_ref().map(status)) {
-            (Err(error), Some(status)) if status != Status::Done => {
-                session.report(&error);
-                Ok(Some(status))
-            }
-            (result, _) => result.map(|()| None),
-        }
-    }
 }

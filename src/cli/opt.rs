@@ -1,6 +1,6 @@
 //! `gatewright opt`: runs passes and writes MLIR text. Its flags are spelt as `circt-opt` spells them.
 
-use super::equiv::CheckFlags;
+use super::check::CheckFlags;
 use super::input::Input;
 use super::session::{Session, Status};
 use clap::{ArgAction, ValueEnum};

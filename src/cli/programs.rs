@@ -2,14 +2,14 @@
 //! memories compared. That is a test, and no proof.
 
 use super::input::read_text;
-use super::session::Session;
 use crate::calyx::{self, Data, Run};
 use gatewright_dialects::calyx::passes::{Lowering, Target};
-use gatewright_dialects::calyx::{Netlist, Prototype, entry_point};
+use gatewright_dialects::calyx::{Netlist, Prototype, entry_point, is_component};
 use gatewright_ir::{Design, Diagnostic, Result, ident};
 use gatewright_sim::random::Stimulus;
 use itertools::Itertools;
 use serde_json::{Value, json};
+use std::borrow::Cow;
 use std::path::Path;
 
 /// How many seeded contents are tried.
@@ -19,6 +19,8 @@ const WORDS: u64 = 1 << 22;
 /// The cycles after which a run on a data file, and a seeded one, is given up.
 const LIMIT: u64 = 10_000_000;
 const SEEDED_LIMIT: u64 = 200_000;
+/// A program that is given up counts as hung if the other has ended in this much less time.
+const SLOWDOWN: u64 = 100;
 
 pub(super) enum Comparison {
     /// In this many runs.
@@ -27,63 +29,88 @@ pub(super) enum Comparison {
     Differ(String, String),
 }
 
-/// Each side is a program, and whether to leave out the passes that only improve it.
-pub(super) fn compare(
-    session: &Session,
-    sides: [(&Design, bool); 2],
-    data: Option<&Path>,
-    seed: u64,
-) -> Result<Comparison> {
-    let lower = |(program, plain): (&Design, bool)| {
-        let mut design = program.clone();
-        session
-            .run_passes(
-                &mut calyx::lowering(program, Lowering::new(Target::Simulator).plain(plain))?,
-                &mut design,
-            )
-            .map(|()| design)
-    };
-    let designs = [lower(sides[0])?, lower(sides[1])?];
-    let (files, limit) = match data {
-        Some(path) => (vec![read_text(path)?], LIMIT),
-        None => (
-            (0..RUNS)
-                .map(|run| seeded(sides[0].0, seed, run).map(|text| ("<seeded>".into(), text)))
-                .try_collect()?,
-            SEEDED_LIMIT,
-        ),
-    };
-    let (mut agreed, mut last_failure) = (0, None);
-    for (name, text) in files {
-        let start = |side: usize| {
-            Run::new(&designs[side], Data::parse(&name, &text, sides[side].0)?, Default::default())
-        };
-        let (mut a, mut b) = (start(0)?, start(1)?);
-        // Contents on which A fails, or on which either takes too long, say nothing.
-        match a.finish(limit, |_, _| {}).map(|()| b.finish(limit, |_, _| {})) {
-            Ok(Err(failure)) if b.cycles() < limit => {
-                return Ok(Comparison::Differ(format!("only the second fails: {}", failure.message()), text));
-            }
-            Err(failure) | Ok(Err(failure)) => last_failure = Some(failure),
-            Ok(Ok(())) => {
-                let reports = [a.report()?, b.report()?];
-                let [a, b] = reports
-                    .each_ref()
-                    .map(|report| report.lines().skip_while(|line| !line.contains("\"memories\"")));
-                if let Some(pair) = a.zip(b).find(|(a, b)| a != b) {
-                    let [a, b] = <[&str; 2]>::from(pair).map(|line| line.trim().trim_end_matches(','));
-                    return Ok(Comparison::Differ(format!("a memory ends as\n  {a}\nand as\n  {b}"), text));
+/// The contents on which programs are run.
+pub(super) struct Test {
+    /// The name and the text of each data file.
+    files: Vec<(String, String)>,
+    limit: u64,
+}
+
+impl Test {
+    /// On the file `data`, or else on seeded contents for the memories of `program`.
+    pub(super) fn new(program: &Design, data: Option<&Path>, seed: u64) -> Result<Self> {
+        let seeded = (0..RUNS).map(|run| seeded(program, seed, run).map(|text| ("<seeded>".into(), text)));
+        Ok(match data {
+            Some(path) => Self { files: vec![read_text(path)?], limit: LIMIT },
+            None => Self { files: seeded.try_collect()?, limit: SEEDED_LIMIT },
+        })
+    }
+
+    /// On just one of its data files.
+    pub(super) fn narrowed(mut self, text: String) -> Self {
+        self.files.retain(|file| file.1 == text);
+        self
+    }
+
+    /// The second of `programs` may have been lowered, in part or wholly. A `plain` lowering leaves
+    /// out the passes that only improve a program.
+    pub(super) fn compare(&self, programs: [&Design; 2], plain: bool) -> Result<Comparison> {
+        let designs = [lowered(programs[0], plain)?, lowered(programs[1], plain)?];
+        let (mut agreed, mut last_failure) = (0, None);
+        for (name, text) in &self.files {
+            let start = |side: usize| {
+                let program =
+                    if programs[side].ops().any(is_component) { programs[side] } else { programs[0] };
+                let mut options = gatewright_sim::Options::default();
+                // A testbench's reading and writing of files is no part of the program.
+                options.elaboration.defines.push("SYNTHESIS".into());
+                Run::new(&designs[side], Data::parse(name, text, program)?, options)
+            };
+            let (mut a, mut b) = (start(0)?, start(1)?);
+            let differ = |how: String| Ok(Comparison::Differ(how, text.clone()));
+            // Contents on which A fails, or on which both take long, say nothing.
+            match a.finish(self.limit, |_, _| {}).map(|()| b.finish(self.limit, |_, _| {})) {
+                Ok(Err(failure)) if b.cycles() < self.limit => {
+                    return differ(format!("only the second fails: {}", failure.message()));
                 }
-                agreed += 1;
+                Ok(Err(_)) if a.cycles() * SLOWDOWN < self.limit => {
+                    return differ(format!(
+                        "the first ends in {} cycles, and the second not in {}",
+                        a.cycles(),
+                        self.limit
+                    ));
+                }
+                Err(failure) | Ok(Err(failure)) => last_failure = Some(failure),
+                Ok(Ok(())) => match first_difference([&a.report()?, &b.report()?]) {
+                    Some([a, b]) => return differ(format!("a memory ends as\n  {a}\nand as\n  {b}")),
+                    None => agreed += 1,
+                },
             }
         }
-    }
-    match last_failure {
-        Some(failure) if agreed == 0 => {
-            Err(failure.help("no run has ended on both sides; `--data` gives contents on which one does"))
+        match last_failure {
+            Some(failure) if agreed == 0 => {
+                Err(failure.help("no run has ended on both sides; `--data` gives contents on which one does"))
+            }
+            _ => Ok(Comparison::Agree(agreed)),
         }
-        _ => Ok(Comparison::Agree(agreed)),
     }
+}
+
+fn lowered(program: &Design, plain: bool) -> Result<Cow<'_, Design>> {
+    let mut design = Cow::Borrowed(program);
+    if program.ops().any(is_component) {
+        calyx::lowering(program, Lowering::new(Target::Simulator).plain(plain))?.run(design.to_mut())?;
+    }
+    Ok(design)
+}
+
+/// The first memory that differs in two reports, which have one a line. Their order does not matter.
+fn first_difference(reports: [&str; 2]) -> Option<[&str; 2]> {
+    let [a, b] = reports.map(|report| {
+        let lines = report.lines().skip_while(|line| !line.contains("\"memories\""));
+        lines.map(|line| line.trim().trim_end_matches(',')).sorted()
+    });
+    a.zip(b).find(|(a, b)| a != b).map(Into::into)
 }
 
 /// A data file for the `@external` memories. Contents may be indices or bounds, so they start

@@ -6,7 +6,7 @@ use super::calyx_run::CalyxRun;
 use super::input::{Input, read_text};
 use super::session::{Session, Status};
 use super::waveform::write_wave;
-use gatewright_ir::{Diagnostic, Loc, Result};
+use gatewright_ir::{Design, Diagnostic, Loc, Result};
 use gatewright_sim::random::Stimulus;
 use gatewright_sim::vectors::{Vectors, parse_value};
 use gatewright_sim::wave::Selection;
@@ -118,9 +118,9 @@ impl Sim {
             return self.calyx.run(session, &self.input, self.options(), self.cycles, wave);
         }
         let design = self.input.load(session)?;
-        let mut simulator = Simulator::new(&design, &self.options())?;
+        let (mut simulator, vectors) = self.load(&design)?;
         simulator.netlist().warnings.iter().for_each(|warning| session.report(warning));
-        let source = self.source(&mut simulator, session)?;
+        let source = self.source(&mut simulator, vectors, session)?;
         simulator.set_output(session.stdout.clone());
         let mut run = Run::new(self, session, simulator, source);
         let stop = match &self.wave {
@@ -134,12 +134,41 @@ impl Sim {
         run.conclude(stop)
     }
 
-    fn source(&self, simulator: &mut Simulator, session: &Session) -> Result<Source> {
-        if let Some(path) = &self.vectors {
-            let (name, text) = read_text(path)?;
-            let vectors = Vectors::parse(&name, text, simulator.netlist())?;
+    /// Vectors with columns for the ports of modules without a body, as `equiv` writes them, stand in for those.
+    fn load(&self, design: &Design) -> Result<(Simulator, Option<Vectors>)> {
+        let file = self.vectors.as_deref().map(read_text).transpose()?;
+        let load = |options: Options| -> Result<_> {
+            let simulator = Simulator::new(design, &options)?;
+            let vectors = file
+                .as_ref()
+                .map(|(name, text)| Vectors::parse(name, text, simulator.netlist()))
+                .transpose()?;
+            Ok((simulator, vectors))
+        };
+        let has_boxes = |(simulator, vectors): &(Simulator, Option<Vectors>)| {
+            vectors
+                .iter()
+                .flat_map(Vectors::columns)
+                .any(|column| column.port(simulator.netlist()).black_box.is_some())
+        };
+        load(self.options()).or_else(|error| {
+            let mut options = self.options();
+            options.elaboration.externs = Externs::BlackBox;
+            file.as_ref().and_then(|_| load(options).ok()).filter(has_boxes).ok_or(error)
+        })
+    }
+
+    fn source(
+        &self,
+        simulator: &mut Simulator,
+        vectors: Option<Vectors>,
+        session: &Session,
+    ) -> Result<Source> {
+        if let Some((vectors, path)) = vectors.zip(self.vectors.as_ref()) {
             if vectors.rows().len() == 0 {
-                session.report(&Loc::UNKNOWN.warning(format!("{name} has no rows, so nothing is checked")));
+                session.report(
+                    &Loc::UNKNOWN.warning(format!("{} has no rows, so nothing is checked", path.display())),
+                );
             }
             vectors.prepare(simulator);
             return Ok(Source::Vectors(vectors));

@@ -1,6 +1,6 @@
 //! `gatewright verilog`
 
-use super::equiv::CheckFlags;
+use super::check::CheckFlags;
 use super::input::Input;
 use super::session::{Session, Status, cannot_write};
 use crate::pipelines::{self, Level};

@@ -317,7 +317,7 @@ impl<'a> Flattener<'a> {
     }
 }
 
-fn renumber(netlist: &mut Netlist, map: impl Fn(&mut Word) + Copy) {
+pub(super) fn renumber(netlist: &mut Netlist, map: impl Fn(&mut Word) + Copy) {
     netlist.inputs.iter_mut().chain(&mut netlist.outputs).for_each(|port| map(&mut port.word));
     netlist.registers.iter_mut().flat_map(|register| &mut register.reset_value).for_each(map);
     netlist.signals.iter_mut().for_each(|signal| map(&mut signal.word));

@@ -1,0 +1,189 @@
+//! Tests of each method on small random machines, against trying every state and input.
+
+use crate::aig::{Aig, Lit};
+use crate::blast::{constant, pack};
+use crate::effort::Effort;
+use crate::lanes::exhaust;
+use crate::pdr::{Frames, Reach};
+use crate::sweep::{Outcome, sweep};
+use crate::transition::Transition;
+use crate::{signals, solver};
+use fastrand::Rng;
+use gatewright_dialects::word::Prim;
+use gatewright_ir::Bits;
+use itertools::Itertools;
+use std::time::{Duration, Instant};
+
+/// Enough for every value to have a lane.
+const INPUTS: u32 = 3;
+const STATE: u32 = 7;
+
+fn effort(level: u32) -> Effort {
+    Effort { level, deadline: Instant::now() + Duration::from_secs(3600) }
+}
+
+fn pick(pool: &[Lit], random: &mut Rng) -> Lit {
+    pool[random.usize(..pool.len())].invert_if(random.bool())
+}
+
+fn grow(aig: &mut Aig, pool: &mut Vec<Lit>, gates: usize, random: &mut Rng) {
+    for _ in 0..gates {
+        let [a, b, c] = [(); 3].map(|()| pick(pool, random));
+        pool.push(match random.u8(..4) {
+            0 => aig.xor(a, b),
+            1 => aig.mux(a, b, c),
+            _ => aig.and(a, b),
+        });
+    }
+}
+
+fn machine(seed: u64) -> Transition {
+    let (mut aig, mut random) = (Aig::new(None), Rng::with_seed(seed));
+    let (state, inputs) = (aig.inputs(STATE), aig.inputs(INPUTS));
+    let mut pool = [&state[..], &inputs].concat();
+    grow(&mut aig, &mut pool, 25, &mut random);
+    let next = state.iter().map(|_| pick(&pool, &mut random)).collect_vec();
+    let differs = (0..4).fold(Lit::TRUE, |all, _| aig.and(all, pick(&state, &mut random)));
+    let initial = state.iter().map(|_| random.bool()).collect();
+    Transition {
+        aig,
+        inputs: vec![inputs],
+        state,
+        all_next: next.clone(),
+        next,
+        initial,
+        goals: Vec::new(),
+        differs,
+    }
+}
+
+/// The first step in which a goal can fail.
+fn first_failure(machine: &Transition) -> Option<usize> {
+    let (mut seen, mut values) = (vec![machine.start()], Vec::new());
+    let mut frontier = seen.clone();
+    for step in 0.. {
+        for state in std::mem::take(&mut frontier) {
+            let mut next = state;
+            machine.step(&mut next, &mut values, |node| [0xaa, 0xcc, 0xf0][node - 1 - STATE as usize]);
+            if machine.differs.value(&values) != 0 {
+                return Some(step);
+            }
+            for lane in 0..1 << INPUTS {
+                let state = next.iter().map(|bit| (bit >> lane & 1).wrapping_neg()).collect_vec();
+                if !seen.contains(&state) {
+                    seen.push(state.clone());
+                    frontier.push(state);
+                }
+            }
+        }
+        if frontier.is_empty() {
+            break;
+        }
+    }
+    None
+}
+
+#[test]
+fn reachability_is_exact() {
+    let mut verdicts = [0, 0];
+    for seed in 0..400 {
+        let machine = machine(seed);
+        let reach = Frames::default().search(&machine, effort(0).deadline).unwrap();
+        assert_eq!(matches!(reach, Reach::Safe), first_failure(&machine).is_none(), "seed {seed}");
+        verdicts[usize::from(matches!(reach, Reach::Safe))] += 1;
+        let Reach::Fails(run) = reach else { continue };
+        let (mut state, mut values) = (machine.start(), Vec::new());
+        for model in run {
+            machine.step(&mut state, &mut values, |node| model.contains(&(node, true)).into());
+        }
+        assert_eq!(machine.differs.value(&values) & 1, 1, "seed {seed}");
+    }
+    assert!(verdicts.iter().all(|&count| count > 50), "{verdicts:?}");
+}
+
+#[test]
+fn signal_correspondence_proves_only_what_holds() {
+    let mut proofs = 0;
+    for (seed, depth) in (0..400).cartesian_product([1, 2]) {
+        let machine = machine(seed);
+        let failure = first_failure(&machine);
+        if failure.is_none_or(|step| step >= depth) && signals::is_inductive(&machine, depth, effort(0)) {
+            assert_eq!(failure, None, "seed {seed}");
+            proofs += 1;
+        }
+    }
+    assert!(proofs > 100, "{proofs}");
+}
+
+/// The second of each pair is the first, but for one value of 24 inputs in every other graph.
+#[test]
+fn sweeping_finds_what_simulation_misses() {
+    for seed in 0..60 {
+        let (mut aig, mut random) = (Aig::new(None), Rng::with_seed(seed));
+        let inputs = aig.inputs(24);
+        let [a, b, c] = [0, 1, 2].map(|part| &inputs[8 * part..][..8]);
+        let needle = aig.equal(&inputs, &constant(&Bits::from_u64(24, random.u64(..))));
+        let (ab, bc) = (aig.arithmetic(Prim::Add, a, b), aig.arithmetic(Prim::Add, b, c));
+        let (left, mut right) = (aig.arithmetic(Prim::Add, &ab, c), aig.arithmetic(Prim::Add, a, &bc));
+        let (is_wrong, bit) = (seed % 2 == 1, random.usize(..8));
+        right[bit] = aig.xor(right[bit], if is_wrong { needle } else { Lit::FALSE });
+        let pairs = left.into_iter().zip(right).map(<[Lit; 2]>::from).collect_vec();
+        match sweep(&aig, &pairs, effort(seed as u32 % 3), 1) {
+            Outcome::Equal { except } => assert!(!is_wrong && except.is_empty(), "seed {seed}"),
+            Outcome::Differ(values) => assert!(is_wrong && needle.value(&values) != 0, "seed {seed}"),
+        }
+    }
+}
+
+#[test]
+fn exhaustion_misses_no_value() {
+    let (mut aig, mut random) = (Aig::new(None), Rng::with_seed(0));
+    for width in 1..=14 {
+        let (inputs, value) = (aig.inputs(width), Bits::from_u64(width, random.u64(..)));
+        let needle = aig.equal(&inputs, &constant(&value));
+        let solver::Answer::Differ(model) = exhaust(&aig, needle, effort(0)) else {
+            panic!("{value:#x} is missed")
+        };
+        assert_eq!(pack(model.into_iter().map(|input| input.1)), value);
+        let other = aig.equal(&inputs, &constant(&!&value));
+        let both = aig.and(needle, other);
+        assert!(matches!(exhaust(&aig, both, effort(0)), solver::Answer::Equal));
+    }
+}
+
+#[test]
+fn a_justification_is_enough() {
+    for seed in 0..100 {
+        let (mut aig, mut random) = (Aig::new(None), Rng::with_seed(seed));
+        let mut pool = aig.inputs(12);
+        grow(&mut aig, &mut pool, 60, &mut random);
+        let pair = [(); 2].map(|()| pick(&pool[40..], &mut random));
+        let solver::Answer::Differ(model) = solver::Solver::new(effort(0).deadline).compare(&aig, pair, 1000)
+        else {
+            continue;
+        };
+        let (lanes, mut values) = (crate::sweep::spread(&[model], aig.len(), &mut random), Vec::new());
+        aig.simulate(&mut values, |node| lanes[node]);
+        assert_eq!(pair[0].value(&values), !pair[1].value(&values), "seed {seed}");
+    }
+}
+
+/// Factors are extended with their signs, from every width.
+#[test]
+fn products_are_right() {
+    for (of_a, of_b) in (1..=12).cartesian_product(1..=12) {
+        let (mut aig, mut random, mut values) = (Aig::new(None), Rng::with_seed(0), Vec::new());
+        let [a, b] = [of_a, of_b].map(|width| {
+            let mut word = aig.inputs(width);
+            word.resize(12, word[width as usize - 1]);
+            word
+        });
+        let product = aig.prim(Prim::Mul, &[&a, &b], 12);
+        aig.simulate(&mut values, |_| random.u64(..));
+        for lane in 0..64 {
+            let [a, b, product] = [&a, &b, &product]
+                .map(|word| pack(word.iter().map(|bit| bit.value(&values) >> lane & 1 == 1)));
+            assert_eq!(&a * &b, product);
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Undefined results, given another value. If a difference then changes, it has rested on one.
+
+use gatewright_dialects::comb::Predicate;
+use gatewright_dialects::word::{Prim, Word, Words};
+use gatewright_ir::Bits;
+use gatewright_sim::netlist::{Graph, Kind, Netlist, Node};
+use itertools::Itertools;
+
+/// A copy in which a division by zero, and an element or a word out of range, gives ones and not
+/// zeros. None if nothing that is `live` can be undefined.
+pub(crate) fn with_ones(netlist: &Netlist, live: &[bool]) -> Option<Netlist> {
+    let mut nodes = netlist.graph.iter();
+    nodes.find(|&(word, node)| live[word.0 as usize] && hazard(netlist, node).is_some())?;
+    let (mut graph, mut words) = (Graph::default(), Vec::<Word>::new());
+    for (_, node) in netlist.graph.iter() {
+        let args = node.args.iter().map(|arg| words[arg.0 as usize]).collect_vec();
+        let mut word = graph.add(node.kind.clone(), node.width, &args);
+        if let (Some((predicate, bound)), Some(&last)) = (hazard(netlist, node), args.last()) {
+            let bound = graph.int(graph[last].width, bound);
+            let is_undefined = graph.apply(Prim::Compare(predicate), &[last, bound]);
+            let ones = graph.constant(Bits::ones(node.width));
+            word = graph.apply(Prim::Mux, &[is_undefined, ones, word]);
+        }
+        words.push(word);
+    }
+    let mut copy = netlist.clone();
+    copy.replace_graph(graph, &words);
+    Some(copy)
+}
+
+/// If a node may be undefined, how its last argument then compares with a number.
+fn hazard(netlist: &Netlist, node: &Node) -> Option<(Predicate, u64)> {
+    let width = |arg: &Word| netlist.graph[*arg].width;
+    let count = match node.kind {
+        Kind::Prim(Prim::DivU | Prim::DivS | Prim::ModU | Prim::ModS) => return Some((Predicate::Eq, 0)),
+        Kind::Prim(Prim::Select { stride, .. }) => {
+            u64::from(width(&node.args[0]).checked_sub(node.width)?.checked_div(stride)?) + 1
+        }
+        Kind::Read(memory) => netlist.memories[memory as usize].depth,
+        _ => return None,
+    };
+    (count.checked_shr(width(node.args.last()?)).unwrap_or(0) == 0).then_some((Predicate::Uge, count))
+}

@@ -1,0 +1,109 @@
+//! The `--check` of `verilog` and `opt`.
+
+use super::equiv::{parse_seconds, status};
+use super::programs::{Comparison, Test};
+use super::session::{Session, Status};
+use crate::calyx;
+use gatewright_dialects::calyx::is_component;
+use gatewright_dialects::calyx::passes::{Lowering, Target};
+use gatewright_equiv::{Check, Options, blame};
+use gatewright_ir::pass::{PassManager, Pipeline};
+use gatewright_ir::{Design, Loc, Result};
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// The flags with which a command proves its own result.
+#[derive(clap::Args)]
+pub(super) struct CheckFlags {
+    /// Prove that the passes have not changed the circuit
+    #[arg(long)]
+    check: bool,
+    /// Give the proof this many seconds for each root module
+    #[arg(long, value_name = "S", value_parser = parse_seconds, default_value = "300", requires = "check")]
+    check_timeout: Duration,
+    /// If a pass has changed the circuit, write its input here
+    #[arg(long, value_name = "FILE", default_value = "check-reproducer.mlir", requires = "check")]
+    check_reproducer: PathBuf,
+    /// Test the lowering of a Calyx program on this data file, not on seeded contents
+    #[arg(long = "data", value_name = "FILE", requires = "check")]
+    check_data: Option<PathBuf>,
+    #[arg(skip)]
+    defines: Vec<String>,
+}
+
+impl CheckFlags {
+    /// Tests the optimised lowering of a Calyx program against the plain one. Gives the exit status if they differ.
+    pub(super) fn test_lowering(&mut self, session: &Session, program: &Design) -> Result<Option<Status>> {
+        if !self.check || !program.ops().any(is_component) {
+            return Ok(None);
+        }
+        // The testbench's reading and writing of files is no part of the circuit.
+        self.defines.push("SYNTHESIS".into());
+        let (mut lowering, mut result) =
+            (calyx::lowering(program, Lowering::new(Target::Simulator))?, program.clone());
+        lowering.run(&mut result)?;
+        self.test(session, [program, &result], &lowering, "the lowering of Calyx is")
+    }
+
+    /// Tests a program against what `pipeline` has made of it. Any Calyx in either is lowered plainly.
+    fn test(
+        &self,
+        session: &Session,
+        programs: [&Design; 2],
+        pipeline: &Pipeline,
+        subject: &str,
+    ) -> Result<Option<Status>> {
+        let test = Test::new(programs[0], self.check_data.as_deref(), 0)?;
+        match test.compare(programs, true)? {
+            Comparison::Agree(runs) => {
+                let message =
+                    format!("{subject} tested, not proved; runs in which the final memories agree: {runs}");
+                session.report(&Loc::UNKNOWN.warning(message));
+                Ok(None)
+            }
+            Comparison::Differ(how, data) => {
+                let (test, input) = (test.narrowed(data), programs[0].clone());
+                // Between two passes, a program may be in a form that cannot be lowered from the start.
+                let is_wrong = move |design: &Design| {
+                    matches!(test.compare([&input, design], true), Ok(Comparison::Differ(..)))
+                };
+                session.report(&blame(programs[0], pipeline, is_wrong, &how, Some(&self.check_reproducer)));
+                Ok(Some(Status::CheckFailed))
+            }
+        }
+    }
+
+    /// Runs passes. Gives the exit status if the result is not proved, and must not be written.
+    pub(super) fn run_passes(
+        &self,
+        session: &Session,
+        manager: &mut PassManager,
+        design: &mut Design,
+        top: Option<String>,
+    ) -> Result<Option<Status>> {
+        if self.check && design.ops().any(is_component) {
+            let input = design.clone();
+            session.run_passes(manager, design)?;
+            return self.test(session, [&input, design], manager, "passes on a Calyx program are");
+        }
+        let check = Check::new(
+            Options {
+                tops: [top, None],
+                defines: self.defines.clone(),
+                timeout: self.check_timeout,
+                ..Options::default()
+            },
+            Some(self.check_reproducer.clone()),
+        );
+        if self.check {
+            manager.instrument(check.clone());
+        }
+        match (session.run_passes(manager, design), check.take_verdict().as_ref().map(status)) {
+            (Err(error), Some(status)) if status != Status::Done => {
+                session.report(&error);
+                Ok(Some(status))
+            }
+            (result, _) => result.map(|()| None),
+        }
+    }
+}

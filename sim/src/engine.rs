@@ -1,9 +1,11 @@
-//! The choice of engine, and the move from one to the other.
+//! The choice of engine, and the move from one program to another.
 
 use crate::interpret;
-#[cfg(feature = "jit")]
-use crate::jit::{Background, Compiled};
+use crate::model::Model;
+use crate::profile::Profile;
 use crate::program::{Program, Section};
+#[cfg(feature = "jit")]
+use crate::{jit::Compiled, tuner::Tuner};
 use gatewright_ir::Result;
 use std::sync::Arc;
 
@@ -11,55 +13,71 @@ use std::sync::Arc;
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
 #[non_exhaustive]
 pub enum Engine {
-    /// Starts in the interpreter, and on a long run moves to machine code once another thread has
-    /// compiled it.
+    /// Starts in the interpreter. As the run goes on, another thread compiles machine code for what
+    /// the design has been doing, and the run moves to that.
     #[default]
     Auto,
     /// The interpreter.
     Interpreter,
-    /// Machine code, compiled before the first cycle. It needs the `jit` feature.
+    /// Machine code, compiled before the first cycle and again as in `Auto`. It needs the `jit` feature.
     Jit,
 }
 
-/// Compiling an instruction takes about as long as interpreting it in this many cycles.
-#[cfg(feature = "jit")]
-const WARM_UP: u32 = 200;
-
-/// A program, its state, and whatever runs it.
+/// A model, its state, and whatever runs it.
 pub(crate) struct Machine {
+    pub(crate) model: Arc<Model>,
     pub(crate) program: Arc<Program>,
+    /// The model's slots, and then the program's.
     pub(crate) state: Vec<u64>,
     #[cfg(feature = "jit")]
     compiled: Option<Compiled>,
     #[cfg(feature = "jit")]
-    plan: Plan,
-}
-
-#[cfg(feature = "jit")]
-enum Plan {
-    Stay,
-    CompileIn(u32),
-    Await(Background),
+    tuner: Tuner,
 }
 
 impl Machine {
-    pub(crate) fn new(program: Program, engine: Engine) -> Result<Self> {
-        let mut state = vec![0; program.size];
-        program.constants.iter().for_each(|(&slot, &value)| state[slot as usize] = value);
-        let program = Arc::new(program);
+    pub(crate) fn new(model: Model, engine: Engine) -> Result<Self> {
         #[cfg(not(feature = "jit"))]
         if engine == Engine::Jit {
             return Err(gatewright_ir::Diagnostic::new("this build has no JIT")
                 .help("build it with the `jit` feature"));
         }
-        Ok(Self {
+        let program = Arc::new(Program::new(&model, &Profile::guess(&model)));
+        let mut machine = Self {
             #[cfg(feature = "jit")]
-            compiled: (engine == Engine::Jit).then(|| Compiled::new(&program)).transpose()?,
+            compiled: (engine == Engine::Jit).then(|| Compiled::new(&program, &false.into())).transpose()?,
             #[cfg(feature = "jit")]
-            plan: if engine == Engine::Auto { Plan::CompileIn(WARM_UP) } else { Plan::Stay },
-            program,
-            state,
-        })
+            tuner: Tuner::new(&model, engine),
+            state: vec![0; program.size],
+            model: Arc::new(model),
+            program: program.clone(),
+        };
+        machine.install(program);
+        Ok(machine)
+    }
+
+    /// The design must settle before anything is read.
+    fn install(&mut self, program: Arc<Program>) {
+        self.state.truncate(self.model.size());
+        self.state.resize(program.size, 0);
+        program.constants.iter().for_each(|(&slot, &value)| self.state[slot as usize] = value);
+        self.program = program;
+        self.restart();
+    }
+
+    pub(crate) fn reschedule(&mut self, seed: u64) -> Result<()> {
+        let program = Arc::new(Program::new(&self.model, &Profile::arbitrary(&self.model, seed)));
+        #[cfg(feature = "jit")]
+        if let Some(compiled) = &mut self.compiled {
+            *compiled = Compiled::new(&program, &false.into())?;
+        }
+        self.install(program);
+        Ok(())
+    }
+
+    /// Must follow a change of a register or a memory from outside.
+    pub(crate) fn restart(&mut self) {
+        self.program.restart(&mut self.state);
     }
 
     /// The engine that is at work now.
@@ -71,37 +89,32 @@ impl Machine {
         Engine::Interpreter
     }
 
-    /// Notes that a cycle has passed. If compiling fails, the interpreter goes on.
+    /// Notes that the design has settled, and its clocks are about to rise.
     #[inline]
     pub(crate) fn tick(&mut self) {
         #[cfg(feature = "jit")]
-        match &mut self.plan {
-            Plan::Stay => {}
-            Plan::CompileIn(0) => {
-                self.plan = Background::start(&self.program).map_or(Plan::Stay, Plan::Await)
-            }
-            Plan::CompileIn(cycles) => *cycles -= 1,
-            Plan::Await(background) => {
-                if let Some(result) = background.poll() {
-                    (self.compiled, self.plan) = (result.ok(), Plan::Stay);
-                }
-            }
+        if let Some(compiled) = self.tuner.tick(&self.model, &self.program, &self.state) {
+            self.install(compiled.program().clone());
+            self.compiled = Some(compiled);
         }
     }
 
-    /// Runs the blocks of a section that are awake, and says whether there were any.
+    /// Whether a block of a section has its flag set.
     #[inline]
-    pub(crate) fn run(&mut self, section: impl FnOnce(&Program) -> &Section) -> bool {
-        let section = section(&self.program).clone();
+    pub(crate) fn is_awake(&self, section: Section) -> bool {
+        self.program.chunks_of(section).iter().any(|chunk| self.state[chunk.flags as usize] != 0)
+    }
+
+    /// Runs the blocks of a section that are awake.
+    #[inline]
+    pub(crate) fn run(&mut self, section: Section) {
         #[cfg(feature = "jit")]
         if let Some(compiled) = &self.compiled {
             return compiled.run(section, &mut self.state);
         }
-        let mut any = false;
-        for chunk in &self.program.chunks[section] {
-            any |= self.state[chunk.flags as usize] != 0;
-            interpret::run(&self.program, chunk, &mut self.state);
-        }
-        any
+        self.program
+            .chunks_of(section)
+            .iter()
+            .for_each(|chunk| interpret::run(&self.program, chunk, &mut self.state));
     }
 }

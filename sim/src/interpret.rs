@@ -1,24 +1,32 @@
 //! The engine that needs no compiling.
 
-use crate::program::{Chunk, Code, Instruction, Program};
+use crate::code::Code;
+use crate::program::{Chunk, Instruction, Program};
 
 /// Runs, in order, the blocks of `chunk` that are awake.
 pub(crate) fn run(program: &Program, chunk: &Chunk, state: &mut [u64]) {
     let flags = chunk.flags as usize;
+    state[flags] |= u64::from(chunk.always);
     // A block that wakes itself or an earlier one does so for the next time.
     let mut ahead = u64::MAX;
     while state[flags] & ahead != 0 {
         let block = (state[flags] & ahead).trailing_zeros();
         state[flags] &= !(1 << block);
         ahead = !1 << block;
-        for instruction in &program.instructions[chunk.blocks[block as usize].clone()] {
-            execute(program, instruction, state);
+        let mut instructions = program.instructions[chunk.blocks[block as usize].clone()].iter();
+        while let Some(instruction) = instructions.next() {
+            execute(program, instruction, &mut instructions, state);
         }
     }
 }
 
 #[inline(always)]
-fn execute(program: &Program, &Instruction { code, to, args, mask }: &Instruction, state: &mut [u64]) {
+fn execute(
+    program: &Program,
+    &Instruction { code, to, args, mask, .. }: &Instruction,
+    rest: &mut std::slice::Iter<Instruction>,
+    state: &mut [u64],
+) {
     let (a, b, c) = (state[args[0] as usize], state[args[1] as usize], state[args[2] as usize]);
     let mut update = |slot: usize, bits: u64, value: u64| {
         let changes = (state[slot] ^ value) & bits;
@@ -28,9 +36,18 @@ fn execute(program: &Program, &Instruction { code, to, args, mask }: &Instructio
         }
     };
     state[to as usize] = match code {
+        Code::When | Code::Unless => {
+            if (a == 0) == (code == Code::When) {
+                *rest = rest.as_slice()[mask as usize..].iter();
+            }
+            b
+        }
+        Code::Set => a,
+        Code::Wake => return program.wake(mask, state),
         Code::Publish => return update(to as usize, u64::MAX, a),
         Code::Store => return update(to as usize + a as usize, c, b),
         Code::Load => state[(b + (a & mask)) as usize],
+        Code::Pick => state[program.tables[(b + (a & mask)) as usize] as usize],
         Code::Put => {
             let slot = b as usize;
             (state[slot], state[slot + 1]) = (a, state[slot + 1].wrapping_add(1));

@@ -1,12 +1,14 @@
-//! The engine that runs machine code: a function for each chunk, over the interpreter's own state.
+//! The engine that runs machine code: functions of a few chunks each, over the interpreter's own state.
 //!
 //! This is the only module with `unsafe`. Its argument rests on the [`Program`]: every slot that
-//! an instruction names is below `Program::size`, and every index is masked to the size of its plane.
+//! an instruction or a table names is below `Program::size`, and every index is masked to the size
+//! of its plane or table.
 #![allow(unsafe_code)]
 
 mod translate;
 
-use crate::program::{Call, Program, Section};
+use crate::code::Call;
+use crate::program::{Chunk, Program, Section};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::settings::Configurable;
 use cranelift_codegen::{Context, isa::OwnedTargetIsa};
@@ -15,17 +17,20 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
 use gatewright_ir::{Diagnostic, Result};
 use rayon::prelude::*;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, JoinHandle};
+
+/// Cranelift's time grows faster than a function does, so one ends at about this many instructions.
+const FUNCTION_SIZE: usize = 2000;
 
 type Function = unsafe extern "C" fn(state: *mut u64);
 
 /// The code of a program.
 pub(crate) struct Compiled {
-    /// For each chunk.
-    functions: Vec<Function>,
-    /// The code holds the addresses of its calls.
+    /// For each section.
+    functions: Vec<Vec<Function>>,
+    /// The code holds the addresses of its calls and tables.
     program: Arc<Program>,
     module: Option<JITModule>,
 }
@@ -35,6 +40,9 @@ fn failed(why: impl std::fmt::Display) -> Diagnostic {
 }
 
 fn host() -> Result<OwnedTargetIsa> {
+    if cfg!(not(all(target_endian = "little", target_pointer_width = "64"))) {
+        return Err(failed("it needs a little-endian 64-bit machine"));
+    }
     let mut flags = cranelift_codegen::settings::builder();
     let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
     // The instructions have been simplified already, and Cranelift's optimiser would only add time.
@@ -48,21 +56,17 @@ fn host() -> Result<OwnedTargetIsa> {
 }
 
 impl Compiled {
-    /// Compiles on the threads of the current pool.
-    pub(crate) fn new(program: &Arc<Program>) -> Result<Self> {
-        Self::unless(program, &AtomicBool::new(false))
-    }
-
-    fn unless(program: &Arc<Program>, is_cancelled: &AtomicBool) -> Result<Self> {
+    /// Compiles on the threads of the current pool, and gives up if it is cancelled.
+    pub(crate) fn new(program: &Arc<Program>, is_cancelled: &AtomicBool) -> Result<Self> {
         let isa = host()?;
-        let compile = |(context, builder): &mut (Context, FunctionBuilderContext), chunk| {
+        let compile = |(context, builder): &mut (Context, FunctionBuilderContext), chunks: &&[Chunk]| {
             if is_cancelled.load(Ordering::Relaxed) {
                 return Err(failed("it was cancelled"));
             }
             context.clear();
             translate::translate(
                 program,
-                chunk,
+                chunks,
                 &*isa,
                 &mut context.func,
                 builder,
@@ -78,7 +82,8 @@ impl Compiled {
             }
         };
         let contexts = || (Context::new(), FunctionBuilderContext::new());
-        let codes = program.chunks.par_iter().map_init(contexts, compile).collect::<Result<Vec<_>>>()?;
+        let sections: Vec<_> = program.sections.iter().map(|section| split(program, section)).collect();
+        let codes = sections.concat().par_iter().map_init(contexts, compile).collect::<Result<Vec<_>>>()?;
 
         let signature = translate::signature(&*isa);
         let mut module = JITModule::new(JITBuilder::with_isa(isa, default_libcall_names()));
@@ -91,30 +96,39 @@ impl Compiled {
         // SAFETY: each function was built with the signature of `Function`, in the host's convention.
         let function =
             |&id| unsafe { std::mem::transmute::<*const u8, Function>(module.get_finalized_function(id)) };
+        let mut functions = ids.iter().map(function);
         Ok(Self {
-            functions: ids.iter().map(function).collect(),
+            functions: sections.iter().map(|parts| functions.by_ref().take(parts.len()).collect()).collect(),
             program: program.clone(),
             module: Some(module),
         })
     }
 
-    /// Runs the chunks of a section that have a block awake, and says whether there were any.
-    #[inline]
-    pub(crate) fn run(&self, section: Section, state: &mut [u64]) -> bool {
-        assert_eq!(state.len(), self.program.size);
-        let Some(first) = self.program.chunks.get(section.start).map(|chunk| chunk.flags as usize) else {
-            return false;
-        };
-        let mut any = false;
-        for (function, flags) in self.functions[section].iter().zip(first..) {
-            if state[flags] != 0 {
-                any = true;
-                // SAFETY: the code is alive, and touches only the `size` slots that `state` has.
-                unsafe { function(state.as_mut_ptr()) };
-            }
-        }
-        any
+    pub(crate) fn program(&self) -> &Arc<Program> {
+        &self.program
     }
+
+    /// Runs the blocks of a section that are awake.
+    #[inline]
+    pub(crate) fn run(&self, section: Section, state: &mut [u64]) {
+        assert_eq!(state.len(), self.program.size);
+        for function in &self.functions[section.index()] {
+            // SAFETY: the code is alive, and touches only the `size` slots that `state` has.
+            unsafe { function(state.as_mut_ptr()) };
+        }
+    }
+}
+
+/// The chunks of each function of a section.
+fn split<'a>(program: &'a Program, section: &Range<usize>) -> Vec<&'a [Chunk]> {
+    let mut size = 0;
+    let is_full = move |chunk: &Chunk| {
+        size += chunk.blocks.iter().map(Range::len).sum::<usize>();
+        let is_full = size >= FUNCTION_SIZE;
+        size *= usize::from(!is_full);
+        is_full
+    };
+    program.chunks[section.clone()].split_inclusive(is_full).collect()
 }
 
 impl Drop for Compiled {
@@ -131,36 +145,4 @@ unsafe extern "C" fn call(call: *const Call, state: *mut u64, size: usize) -> u6
     // SAFETY: the code passes a call of the program that `Compiled` keeps alive, and the state that
     // `Compiled::run` has lent it, with its length.
     unsafe { (*call).run(std::slice::from_raw_parts_mut(state, size)) }
-}
-
-/// A compilation on a thread of its own. Dropping it makes that give up.
-pub(crate) struct Background {
-    thread: Option<JoinHandle<Result<Compiled>>>,
-    is_cancelled: Arc<AtomicBool>,
-}
-
-impl Background {
-    pub(crate) fn start(program: &Arc<Program>) -> Option<Self> {
-        let is_cancelled = Arc::new(AtomicBool::new(false));
-        let (program, flag) = (program.clone(), is_cancelled.clone());
-        // The simulation keeps a thread for itself.
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(rayon::current_num_threads().max(2) - 1)
-            .build()
-            .ok()?;
-        let work = move || pool.install(|| Compiled::unless(&program, &flag));
-        Some(Self { thread: Some(thread::Builder::new().spawn(work).ok()?), is_cancelled })
-    }
-
-    /// The result, once it is ready.
-    pub(crate) fn poll(&mut self) -> Option<Result<Compiled>> {
-        let thread = self.thread.take_if(|thread| thread.is_finished())?;
-        Some(thread.join().unwrap_or_else(|_| Err(failed("its thread has panicked"))))
-    }
-}
-
-impl Drop for Background {
-    fn drop(&mut self) {
-        self.is_cancelled.store(true, Ordering::Relaxed);
-    }
 }

@@ -18,16 +18,21 @@
 //! # Ok::<(), gatewright_ir::Diagnostic>(())
 //! ```
 
+mod code;
 mod engine;
 mod format;
 mod interpret;
 #[cfg(feature = "jit")]
 mod jit;
 pub mod limits;
+mod model;
 pub mod netlist;
+mod profile;
 mod program;
 pub mod random;
 mod simulator;
+#[cfg(feature = "jit")]
+mod tuner;
 pub mod vectors;
 pub mod wave;
 

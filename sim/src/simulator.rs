@@ -6,10 +6,12 @@ mod tasks;
 pub use access::{Memory, Signal, Snapshot};
 pub use tasks::{Failure, Stop};
 
+use crate::code::Slot;
 use crate::engine::{Engine, Machine};
 use crate::limits::EXTRA_ROUNDS;
+use crate::model::Model;
 use crate::netlist::{Domain, Elaboration, Evaluator, Netlist, Port};
-use crate::program::{Program, Slot};
+use crate::program::Section;
 use gatewright_dialects::word::Word;
 use gatewright_ir::{Bits, Design, Diagnostic, Result};
 use std::cell::OnceCell;
@@ -57,6 +59,8 @@ pub struct Simulator {
     /// Whether a register or memory has been changed from outside.
     is_disturbed: bool,
     is_settled: bool,
+    /// Whether watched words have been computed since the design last settled.
+    is_current: bool,
     output: Box<dyn Write + Send>,
     log: Box<dyn Write + Send>,
 }
@@ -103,7 +107,7 @@ impl Simulator {
         }
         let live = netlist.influence(roots);
         let mut simulator = Self {
-            machine: Machine::new(Program::new(&netlist, &live, &watched)?, options.engine)?,
+            machine: Machine::new(Model::new(&netlist, &live, &watched)?, options.engine)?,
             netlist,
             live,
             evaluator: Evaluator::default(),
@@ -115,6 +119,7 @@ impl Simulator {
             firing: Vec::new(),
             is_disturbed: true,
             is_settled: false,
+            is_current: false,
             output: Box::new(io::stdout()),
             log: Box::new(io::stderr()),
         };
@@ -125,11 +130,11 @@ impl Simulator {
     }
 
     fn find_triggers(&mut self) {
-        self.machine.program.wake_all(&mut self.machine.state);
-        self.machine.run(|program| &program.triggers);
+        self.machine.restart();
+        self.machine.run(Section::Triggers);
         for (&Domain { clock, reset }, domain) in self.netlist.domains.iter().zip(0..) {
             for (word, is_clock) in [(clock, true), (reset, false)] {
-                let Some(slots) = word.and_then(|word| self.machine.program.words.get(&word)) else {
+                let Some(slots) = word.and_then(|word| self.machine.model.words.get(&word)) else {
                     continue;
                 };
                 self.triggers.push(Trigger { slot: slots[0], domain });
@@ -146,6 +151,14 @@ impl Simulator {
     /// The engine that is at work now: never [`Engine::Auto`].
     pub fn engine(&self) -> Engine {
         self.machine.engine()
+    }
+
+    /// Moves to a schedule that is made up from a seed. Results stay the same, which is what tests
+    /// use it to check.
+    #[doc(hidden)]
+    pub fn reschedule(&mut self, seed: u64) -> Result<()> {
+        self.is_settled = false;
+        self.machine.reschedule(seed)
     }
 
     /// The number of cycles that have ended.
@@ -169,7 +182,7 @@ impl Simulator {
         let chosen =
             self.netlist.inputs.iter().enumerate().filter(|(_, port)| is_clock(port) && port.width == 1);
         self.clocks = chosen
-            .map(|(input, port)| Clock { input, slot: self.machine.program.words[&port.word][0] })
+            .map(|(input, port)| Clock { input, slot: self.machine.model.words[&port.word][0] })
             .collect();
     }
 
@@ -194,6 +207,7 @@ impl Simulator {
     /// The first half of a [step](Self::step).
     pub fn rise(&mut self) {
         self.propagate();
+        self.machine.tick();
         self.drive_clocks(1);
     }
 
@@ -201,7 +215,6 @@ impl Simulator {
     pub fn fall(&mut self) -> Result<(), Stop> {
         self.drive_clocks(0);
         self.progress.cycle += 1;
-        self.machine.tick();
         self.settle()
     }
 
@@ -221,7 +234,7 @@ impl Simulator {
             return;
         }
         if std::mem::take(&mut self.is_disturbed) {
-            self.machine.program.wake_all(&mut self.machine.state);
+            self.machine.restart();
         }
         let limit = self.netlist.domains.len() + EXTRA_ROUNDS;
         if (0..limit).all(|_| self.round()) {
@@ -229,13 +242,14 @@ impl Simulator {
                 format!("cycle {}: clocks or resets still change after {limit} rounds", self.cycle());
             self.progress.stop = Some(Stop::Unstable(Diagnostic::new(message)));
         }
+        self.is_current = false;
         self.evaluator.clear();
         self.run_unclocked_tasks();
     }
 
     /// Says whether anything may have changed.
     fn round(&mut self) -> bool {
-        self.machine.run(|program| &program.triggers);
+        self.machine.run(Section::Triggers);
         self.firing.clear();
         for (trigger, level) in self.triggers.iter().zip(&mut self.progress.levels) {
             let now = self.machine.state[trigger.slot as usize];
@@ -244,13 +258,15 @@ impl Simulator {
             }
         }
         if !self.firing.is_empty() {
-            self.machine.run(|program| &program.logic);
+            self.machine.run(Section::Logic);
             self.run_clocked_tasks();
+            self.firing.iter().for_each(|&domain| self.machine.run(Section::Edge(domain)));
+            self.firing.iter().for_each(|&domain| self.machine.run(Section::Commit(domain)));
         }
-        let mut changed = false;
-        for &domain in self.firing.iter().chain([&Domain::FREE]) {
-            changed |= self.machine.run(|program| &program.commits[domain as usize]);
+        let has_latched = self.machine.is_awake(Section::Commit(Domain::FREE));
+        if has_latched {
+            self.machine.run(Section::Commit(Domain::FREE));
         }
-        changed
+        has_latched || !self.firing.is_empty()
     }
 }

@@ -69,12 +69,20 @@ fn record(design: &Design, seed: u64) -> (Simulator, Vectors) {
 fn engines_agree(seed: u64, _: &Scratch) {
     let design = circuit(seed, false);
     let (_, vectors) = record(&design, seed);
-    if cfg!(feature = "jit") {
-        assert_eq!(
-            vectors.check(&mut load(&design, Engine::Jit)).err().map(|e| e.to_string()),
-            None,
-            "seed {seed}, JIT"
-        );
+    for engine in [Engine::Interpreter, Engine::Jit].into_iter().take(1 + usize::from(cfg!(feature = "jit")))
+    {
+        let mut simulator = load(&design, engine);
+        vectors.prepare(&mut simulator);
+        for row in 0..CYCLES {
+            // Each run has the first schedule for a while, and then two that are made up.
+            if row == 4 || row == 14 {
+                simulator.reschedule(seed * 100 + row as u64).unwrap();
+            }
+            vectors.apply(row, &mut simulator).unwrap();
+            let mismatch = vectors.mismatches(row, &mut simulator).into_iter().next();
+            assert_eq!(mismatch.map(|error| error.to_string()), None, "seed {seed}, {engine:?}");
+            simulator.step().unwrap();
+        }
     }
     let mut optimised = load(&compiled(&design, Level::Optimised), Engine::Interpreter);
     assert_eq!(vectors.check(&mut optimised).err().map(|e| e.to_string()), None, "seed {seed}, optimised");

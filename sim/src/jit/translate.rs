@@ -1,15 +1,14 @@
-//! A chunk as a Cranelift function. Temporaries and the chunk's own flags stay in machine registers.
+//! Chunks as a Cranelift function: their flags, branches and writes. Temporaries stay in machine registers.
 
-use crate::program::{Chunk, Code, Instruction, Program, Slot, TEMPORARIES};
+mod arithmetic;
+
+use crate::code::{Code, Slot, TEMPORARIES};
+use crate::program::{Chunk, Instruction, Program, Wake};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{AbiParam, Function, InstBuilder, MemFlagsData, Signature, Value};
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{AbiParam, Function, InstBuilder, MemFlagsData, Signature, Type, Value};
 use cranelift_codegen::isa::TargetIsa;
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
-
-/// A change that sets flags in more slots than this branches around them; a mispredicted branch
-/// costs more than setting fewer unconditionally.
-const BRANCHLESS_WAKES: usize = 3;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
 pub(super) fn signature(isa: &dyn TargetIsa) -> Signature {
     let mut signature = Signature::new(isa.default_call_conv());
@@ -20,7 +19,7 @@ pub(super) fn signature(isa: &dyn TargetIsa) -> Signature {
 /// `callee` is the address of the function that makes a `Call`.
 pub(super) fn translate(
     program: &Program,
-    chunk: &Chunk,
+    chunks: &[Chunk],
     isa: &dyn TargetIsa,
     function: &mut Function,
     context: &mut FunctionBuilderContext,
@@ -32,239 +31,205 @@ pub(super) fn translate(
     b.append_block_params_for_function_params(entry);
     b.switch_to_block(entry);
     b.seal_block(entry);
-    let (state, awake) = (b.block_params(entry)[0], b.declare_var(I64));
-    let temporaries = vec![(state, None); TEMPORARIES as usize];
-    let mut t =
-        Translator { b, program, chunk, callee, state, awake, block: 0, temporaries, wakes: Vec::new() };
-    let (flags, zero) = (t.load(chunk.flags), t.int(0));
-    t.b.def_var(awake, flags);
-    t.store(chunk.flags, zero);
-    for (block, range) in chunk.blocks.iter().enumerate() {
-        let flags = t.b.use_var(awake);
-        let is_awake = t.and(flags, 1 << block);
-        t.block = block;
-        t.when(is_awake, |t| {
-            program.instructions[range.clone()].iter().for_each(|instruction| t.instruction(instruction));
-            for (slot, bits) in std::mem::take(&mut t.wakes) {
-                t.set_flags(slot, bits);
-            }
-        });
-    }
-    t.b.ins().return_(&[]);
-    t.b.finalize(isa.frontend_config());
+    let state = b.block_params(entry)[0];
+    let temporaries = vec![state; TEMPORARIES as usize];
+    let mut translator = Translator { b, program, callee, state, temporaries, changes: None, is_cold: false };
+    chunks.iter().for_each(|chunk| translator.chunk(chunk));
+    translator.b.ins().return_(&[]);
+    translator.b.finalize(isa.frontend_config());
 }
 
 struct Translator<'a> {
     b: FunctionBuilder<'a>,
     program: &'a Program,
-    chunk: &'a Chunk,
     callee: usize,
     state: Value,
-    /// The flags of the blocks that are to run this time. Those in the state are for the next.
-    awake: Variable,
-    block: usize,
-    /// Each value, and the comparison that it is the result of.
-    temporaries: Vec<(Value, Option<Value>)>,
-    /// The flags that the block sets at its end.
-    wakes: Vec<(Slot, Value)>,
+    /// Each is as narrow as it has come out: 8, 32 or 64 bits.
+    temporaries: Vec<Value>,
+    changes: Option<Changes>,
+    is_cold: bool,
+}
+
+/// Successive writes that wake the same blocks share a test.
+#[derive(Clone, Copy)]
+struct Changes {
+    wakes: u64,
+    /// The bits that have changed in any.
+    bits: Value,
+    width: u8,
+}
+
+/// The type in which a slot is read and written. The upper half of a narrow one stays zero.
+fn class(width: u8) -> Type {
+    if width <= 32 { I32 } else { I64 }
+}
+
+fn offset(slot: Slot) -> i32 {
+    i32::try_from(u64::from(slot) * 8).expect("the limits keep the state within 2 GiB")
 }
 
 impl Translator<'_> {
-    fn int(&mut self, value: u64) -> Value {
-        self.b.ins().iconst(I64, value as i64)
-    }
-
-    fn and(&mut self, value: Value, mask: u64) -> Value {
-        if mask == u64::MAX {
-            return value;
+    fn chunk(&mut self, chunk: &Chunk) {
+        let blocks = |this: &mut Self| {
+            for (range, bit) in chunk.blocks.iter().zip((0..u32::BITS).map(|index| 1 << index)) {
+                let instructions = &this.program.instructions[range.clone()];
+                if chunk.always & bit != 0 {
+                    this.instructions(instructions);
+                    continue;
+                }
+                let flags = this.load(I32, chunk.flags);
+                let is_awake = this.cut(flags, bit.into());
+                this.when(is_awake, chunk.rare & bit != 0, |this| {
+                    let rest = this.cut(flags, (!bit).into());
+                    this.store(chunk.flags, rest);
+                    this.instructions(instructions);
+                });
+            }
+        };
+        if chunk.always == 0 && chunk.blocks.len() > 1 {
+            let flags = self.load(I32, chunk.flags);
+            self.when(flags, false, blocks);
+        } else {
+            blocks(self);
         }
-        let mask = self.int(mask);
-        self.b.ins().band(value, mask)
     }
 
-    fn load(&mut self, slot: Slot) -> Value {
-        self.b.ins().load(I64, MemFlagsData::trusted(), self.state, offset(slot))
+    fn instructions(&mut self, mut instructions: &[Instruction]) {
+        while let [instruction, rest @ ..] = instructions {
+            instructions = rest;
+            match instruction.code {
+                Code::When | Code::Unless => {
+                    let arm;
+                    (arm, instructions) = rest.split_at(instruction.mask as usize);
+                    self.branch(instruction, arm);
+                }
+                Code::Set => {
+                    let value = self.arg(instruction, 0, class(instruction.width));
+                    self.store(instruction.to, value);
+                }
+                Code::Wake => self.wake(instruction.mask, None),
+                Code::Publish => self.publish(instruction),
+                Code::Store => self.write_memory(instruction),
+                _ => self.temporaries[instruction.to as usize] = self.compute(instruction),
+            }
+        }
+        self.report_changes();
+    }
+
+    fn load(&mut self, ty: Type, slot: Slot) -> Value {
+        self.b.ins().load(ty, MemFlagsData::trusted(), self.state, offset(slot))
     }
 
     fn store(&mut self, slot: Slot, value: Value) {
         self.b.ins().store(MemFlagsData::trusted(), value, self.state, offset(slot));
     }
 
-    /// The state, moved on by `index` slots.
-    fn indexed(&mut self, index: Value) -> Value {
-        let three = self.int(3);
-        let bytes = self.b.ins().ishl(index, three);
-        self.b.ins().iadd(self.state, bytes)
+    fn when(&mut self, cond: Value, is_rare: bool, fill: impl FnOnce(&mut Self)) {
+        self.fork(cond, true, is_rare, None, |this| {
+            fill(this);
+            None
+        });
     }
 
-    fn read(&mut self, slot: Slot) -> Value {
-        match self.program.constants.get(&slot) {
-            Some(&value) => self.int(value),
-            None if slot < TEMPORARIES => self.temporaries[slot as usize].0,
-            None => self.load(slot),
-        }
-    }
-
-    fn when(&mut self, cond: Value, fill: impl FnOnce(&mut Self)) {
+    /// Runs `fill` if `cond` is at `level`. Gives what that gives, or `otherwise`.
+    fn fork(
+        &mut self,
+        cond: Value,
+        level: bool,
+        is_rare: bool,
+        otherwise: Option<Value>,
+        fill: impl FnOnce(&mut Self) -> Option<Value>,
+    ) -> Option<Value> {
         let (taken, after) = (self.b.create_block(), self.b.create_block());
-        self.b.ins().brif(cond, taken, &[], after, &[]);
-        self.b.switch_to_block(taken);
-        self.b.seal_block(taken);
-        fill(self);
-        self.b.ins().jump(after, &[]);
-        self.b.switch_to_block(after);
-        self.b.seal_block(after);
-    }
-
-    fn set_flags(&mut self, slot: Slot, bits: Value) {
-        let old = self.load(slot);
-        let new = self.b.ins().bor(old, bits);
-        self.store(slot, new);
-    }
-
-    /// Applies wakes if `old` and `new` differ.
-    fn wake(&mut self, packed: u64, old: Value, new: Value) {
-        let (wakes, own) = (self.program.wakes(packed), self.chunk.flags);
-        let changed = self.b.ins().icmp(IntCC::NotEqual, old, new);
-        let later = !1u64 << self.block;
-        let split = wakes
-            .iter()
-            .map(|wake| (wake.flags, if wake.flags == own { wake.bits & !later } else { wake.bits }));
-        let stored: Vec<_> = split.filter(|&(_, bits)| bits != 0).collect();
-        let now =
-            wakes.iter().filter(|wake| wake.flags == own).fold(0, |bits, wake| bits | wake.bits & later);
-        let all = self.b.ins().bmask(I64, changed);
-        if now != 0 {
-            let (flags, bits) = (self.b.use_var(self.awake), self.and(all, now));
-            let flags = self.b.ins().bor(flags, bits);
-            self.b.def_var(self.awake, flags);
+        let result = otherwise.map(|value| self.b.append_block_param(after, self.type_of(value)));
+        let otherwise = otherwise.map(Into::into);
+        if level {
+            self.b.ins().brif(cond, taken, &[], after, otherwise.as_slice());
+        } else {
+            self.b.ins().brif(cond, after, otherwise.as_slice(), taken, &[]);
         }
-        if stored.len() > BRANCHLESS_WAKES {
-            return self.when(changed, |t| {
-                for (slot, bits) in stored {
-                    let bits = t.int(bits);
-                    t.set_flags(slot, bits);
-                }
+        let (was_cold, changes) = (self.is_cold, self.changes.take());
+        self.enter(taken, was_cold || is_rare);
+        let value = fill(self).map(Into::into);
+        self.b.ins().jump(after, value.as_slice());
+        self.enter(after, was_cold);
+        self.changes = changes;
+        result
+    }
+
+    fn enter(&mut self, block: cranelift_codegen::ir::Block, is_cold: bool) {
+        self.is_cold = is_cold;
+        if is_cold {
+            self.b.set_cold_block(block);
+        }
+        self.b.switch_to_block(block);
+        self.b.seal_block(block);
+    }
+
+    fn branch(&mut self, test: &Instruction, arm: &[Instruction]) {
+        let (to, ty) = (test.to as usize, class(test.width));
+        let otherwise = (test.width > 0).then(|| self.arg(test, 1, ty));
+        let cond = self.natural(test, 0);
+        let result = self.fork(cond, test.code == Code::When, test.is_rare, otherwise, |this| {
+            this.instructions(arm);
+            otherwise.map(|_| this.convert(this.temporaries[to], ty))
+        });
+        self.temporaries[to] = result.unwrap_or(self.state);
+    }
+
+    fn publish(&mut self, instruction: &Instruction) {
+        let &Instruction { to, width, mask: wakes, .. } = instruction;
+        let (new, old) = (self.arg(instruction, 0, class(width)), self.load(class(width), to));
+        if instruction.is_rare {
+            let differs = self.b.ins().icmp(IntCC::NotEqual, new, old);
+            return self.when(differs, true, |this| {
+                this.store(to, new);
+                this.wake(wakes, None);
             });
         }
-        for (slot, bits) in stored {
-            let bits = self.and(all, bits);
-            match self.wakes.iter_mut().find(|wake| wake.0 == slot) {
-                Some((_, sum)) => *sum = self.b.ins().bor(*sum, bits),
-                None => self.wakes.push((slot, bits)),
+        let mut changes = Changes { wakes, bits: self.b.ins().bxor(new, old), width };
+        self.store(to, new);
+        match self.changes.take_if(|earlier| earlier.wakes == wakes) {
+            Some(earlier) => {
+                changes.width = width.max(earlier.width);
+                let [a, b] =
+                    [earlier.bits, changes.bits].map(|bits| self.convert(bits, class(changes.width)));
+                changes.bits = self.b.ins().bor(a, b);
             }
+            None => self.report_changes(),
+        }
+        self.changes = Some(changes);
+    }
+
+    fn report_changes(&mut self) {
+        if let Some(Changes { wakes, bits, width }) = self.changes.take() {
+            let all = if width == 1 { self.b.ins().ineg(bits) } else { self.b.ins().bmask(I32, bits) };
+            self.wake(wakes, Some(all));
         }
     }
 
-    fn instruction(&mut self, &Instruction { code, to, args, mask }: &Instruction) {
-        let (a, b) = (self.read(args[0]), self.read(args[1]));
-        let fixed = || self.program.constants[&args[1]];
-        let mut comparison = None;
-        let result = match code {
-            Code::Publish => {
-                let old = self.load(to);
-                self.store(to, a);
-                return self.wake(mask, old, a);
-            }
-            Code::Store => {
-                let (address, selected) = (self.indexed(a), self.read(args[2]));
-                let old = self.b.ins().load(I64, MemFlagsData::trusted(), address, offset(to));
-                let new = self.b.ins().bitselect(selected, b, old);
-                self.b.ins().store(MemFlagsData::trusted(), new, address, offset(to));
-                return self.wake(mask, old, new);
-            }
-            Code::Load => {
-                let (first, index) = (fixed() as Slot, self.and(a, mask));
-                let address = self.indexed(index);
-                self.b.ins().load(I64, MemFlagsData::trusted(), address, offset(first))
-            }
-            Code::Put => {
-                let slot = fixed() as Slot;
-                self.store(slot, a);
-                let (count, one) = (self.load(slot + 1), self.int(1));
-                let count = self.b.ins().iadd(count, one);
-                self.store(slot + 1, count);
-                count
-            }
-            Code::Call => self.call(fixed() as usize),
-            Code::Eq | Code::Ne | Code::LtU | Code::LtS => {
-                let relation = match code {
-                    Code::Eq => IntCC::Equal,
-                    Code::Ne => IntCC::NotEqual,
-                    Code::LtU => IntCC::UnsignedLessThan,
-                    _ => IntCC::SignedLessThan,
-                };
-                let holds = *comparison.insert(self.b.ins().icmp(relation, a, b));
-                self.b.ins().uextend(I64, holds)
-            }
-            _ => {
-                let cond = self.temporaries.get(args[0] as usize).and_then(|temporary| temporary.1);
-                let a = cond.filter(|_| code == Code::Mux).unwrap_or(a);
-                let uncut = self.arithmetic(code, a, b, args[2]);
-                self.and(uncut, mask)
-            }
-        };
-        self.temporaries[to as usize] = (result, comparison);
+    fn write_memory(&mut self, instruction: &Instruction) {
+        let [index, data, selected] = [0, 1, 2].map(|arg| self.arg(instruction, arg, I64));
+        let (address, first) = (self.indexed(self.state, index, 8), offset(instruction.to));
+        let old = self.b.ins().load(I64, MemFlagsData::trusted(), address, first);
+        let new = self.b.ins().bitselect(selected, data, old);
+        let differs = self.b.ins().icmp(IntCC::NotEqual, new, old);
+        self.when(differs, false, |this| {
+            this.b.ins().store(MemFlagsData::trusted(), new, address, first);
+            this.wake(instruction.mask, None);
+        });
     }
 
-    fn arithmetic(&mut self, code: Code, a: Value, b: Value, c: Slot) -> Value {
-        match code {
-            Code::Copy => a,
-            Code::And => self.b.ins().band(a, b),
-            Code::Or => self.b.ins().bor(a, b),
-            Code::Xor => self.b.ins().bxor(a, b),
-            Code::Add => self.b.ins().iadd(a, b),
-            Code::Sub => self.b.ins().isub(a, b),
-            Code::Mul => self.b.ins().imul(a, b),
-            Code::MulHigh => self.b.ins().umulhi(a, b),
-            Code::Shl => self.b.ins().ishl(a, b),
-            Code::ShrU => self.b.ins().ushr(a, b),
-            Code::ShrS => self.b.ins().sshr(a, b),
-            Code::Count => self.b.ins().popcnt(a),
-            Code::Pack => {
-                let (high, low) = (self.b.ins().ishl(a, b), self.read(c));
-                self.b.ins().bor(high, low)
-            }
-            Code::Mux => {
-                let otherwise = self.read(c);
-                self.b.ins().select(a, b, otherwise)
-            }
-            Code::DivU | Code::ModU | Code::DivS | Code::ModS => self.divide(code, a, b),
-            other => unreachable!("{other:?} is no arithmetic"),
+    /// Sets flags, if `enable` is all ones or is not given.
+    fn wake(&mut self, wakes: u64, enable: Option<Value>) {
+        for &Wake { flags, bits } in self.program.wakes(wakes) {
+            let bits = match enable {
+                Some(enable) => self.cut(enable, bits.into()),
+                None => self.int(I32, bits.into()),
+            };
+            let old = self.load(I32, flags);
+            let new = self.b.ins().bor(old, bits);
+            self.store(flags, new);
         }
     }
-
-    /// The machine traps on a divisor of zero, and on -1 with the least dividend.
-    fn divide(&mut self, code: Code, a: Value, b: Value) -> Value {
-        let (zero, one, minus_one) = (self.int(0), self.int(1), self.int(u64::MAX));
-        let (mut a, mut divisor) = (a, self.b.ins().select(b, b, one));
-        if matches!(code, Code::DivS | Code::ModS) {
-            let (negates, negated) = (self.b.ins().icmp(IntCC::Equal, b, minus_one), self.b.ins().ineg(a));
-            (a, divisor) =
-                (self.b.ins().select(negates, negated, a), self.b.ins().select(negates, one, divisor));
-        }
-        let result = match code {
-            Code::DivU => self.b.ins().udiv(a, divisor),
-            Code::ModU => self.b.ins().urem(a, divisor),
-            Code::DivS => self.b.ins().sdiv(a, divisor),
-            _ => self.b.ins().srem(a, divisor),
-        };
-        self.b.ins().select(b, result, zero)
-    }
-
-    fn call(&mut self, position: usize) -> Value {
-        let mut signature = Signature::new(self.b.func.signature.call_conv);
-        signature.params.extend([AbiParam::new(I64); 3]);
-        signature.returns.push(AbiParam::new(I64));
-        let signature = self.b.import_signature(signature);
-        let call = std::ptr::from_ref(&self.program.calls[position]).expose_provenance();
-        let [callee, call, size] =
-            [self.callee, call, self.program.size].map(|number| self.int(number as u64));
-        let call = self.b.ins().call_indirect(signature, callee, &[call, self.state, size]);
-        self.b.inst_results(call)[0]
-    }
-}
-
-fn offset(slot: Slot) -> i32 {
-    i32::try_from(u64::from(slot) * 8).expect("the limits keep the state within 2 GiB")
 }

@@ -14,6 +14,7 @@ pub struct Evaluator {
 
 impl Evaluator {
     /// Forgets every value, in time proportional to their number.
+    #[inline]
     pub fn clear(&mut self) {
         for word in self.filled.drain(..) {
             self.values[word.0 as usize] = None;

@@ -1,109 +1,239 @@
-//! Divides operations into blocks that can run in a fixed order, each only when an input has changed.
+//! Puts cones in order, and joins those that run in the same cycles into blocks.
 //!
-//! First, an operation joins the cone of its users if they are all in one. Then, from the inputs
-//! on, each cone joins an earlier block if that is expected to save time. It never joins one that
-//! comes before a block that it reads, so the order stays topological.
+//! A cone is ready once all that it reads has been placed; a sink also waits for the readers of its
+//! registers. A block starts from a ready cone, and takes in others while that saves time. Starts
+//! sweep from still cones to busy ones and round again, so that cones that are alike gather.
+//! Where sinks wait for one another, the stillest goes first and writes shadows.
 
-use super::TEMPORARIES;
-use super::dataflow::{Dataflow, Limb, Operation};
+use super::cones::{ConeId, Forest, Root};
+use super::cost;
+use super::goals::Stage;
+use crate::code::TEMPORARIES;
+use crate::model::Limb;
+use crate::profile::{Cycles, Profile};
 use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use std::collections::{BTreeSet, BinaryHeap};
 
-/// The chance that a value differs from one cycle to the next.
-const ACTIVITY: f32 = 0.06;
-/// The time to test a block's flag, and to enter and leave the block, in operations.
-const TEST_COST: f32 = 1.5;
-const ENTRY_COST: f32 = 24.0;
-/// The most operations in a cone.
-const CONE_SIZE: usize = 160;
-/// How many of a cone's inputs suggest a block for it to join.
-const CANDIDATES: usize = 8;
+/// How many other readers of each of a cone's inputs are considered for its block.
+const SIBLINGS: usize = 4;
+/// How many ready cones that run about as often as a block's first are considered for it.
+const WINDOW: usize = 64;
+/// The time saved by a value that stays within its block.
+const EDGE: f32 = 2.5;
 
-const NONE: u32 = u32::MAX;
-
-#[derive(Default)]
 pub(super) struct Block {
+    pub(super) stage: Stage,
+    pub(super) cones: Vec<ConeId>,
+    pub(super) runs: Cycles,
+    pub(super) work: f32,
+    size: usize,
+}
+
+pub(super) struct Partition {
     /// In order.
-    pub(super) operations: Vec<Limb>,
-    /// What they read from outside the block, sorted.
-    pub(super) inputs: Vec<Limb>,
+    pub(super) blocks: Vec<Block>,
+    /// For each cone, its block.
+    pub(super) homes: Vec<u32>,
+    /// The registers that are read after their sinks have run.
+    pub(super) shadowed: FxHashSet<Limb>,
 }
 
-/// The blocks that compute `roots`, apart from what is `done`. Marks their operations as done.
-pub(super) fn partition(flow: &Dataflow, roots: &[Limb], done: &mut [bool]) -> Vec<Block> {
-    let cones = cones(flow, roots, done);
-    let mut blocks: Vec<Block> = Vec::new();
-    let (mut home, mut last_reader) = (vec![NONE; flow.len()], vec![NONE; flow.len()]);
-    for cone in cones {
-        let known = |block: &u32| *block != NONE;
-        let earliest = cone.inputs.iter().map(|input| home[input.index()]).filter(known).max();
-        let readers = cone.inputs.iter().rev().take(CANDIDATES).map(|input| last_reader[input.index()]);
-        let candidates = readers.chain(earliest).chain((blocks.len() as u32).checked_sub(1)).filter(known);
-        let homes = &home;
-        let joined = |index: u32| {
-            let foreign = cone.inputs.iter().filter(move |input| homes[input.index()] != index);
-            blocks[index as usize].inputs.iter().merge(foreign).dedup()
-        };
-        let saving = |index: u32| {
-            let block = &blocks[index as usize];
-            let size = block.operations.len() + cone.operations.len();
-            let saving = block.cost() + cone.cost() - cost(joined(index).count(), size);
-            (size <= TEMPORARIES as usize && saving > 0.0).then_some((index, saving))
-        };
-        let best = candidates
-            .filter(|&index| Some(index) >= earliest)
-            .filter_map(saving)
-            .max_by(|a, b| a.1.total_cmp(&b.1));
-        let (index, inputs) = match best {
-            Some((index, _)) => (index, joined(index).copied().collect()),
-            None => (blocks.len() as u32, cone.inputs.clone()),
-        };
-        blocks.resize_with(blocks.len().max(index as usize + 1), Block::default);
-        cone.inputs.iter().for_each(|input| last_reader[input.index()] = index);
-        cone.operations.iter().for_each(|limb| home[limb.index()] = index);
-        blocks[index as usize].inputs = inputs;
-        blocks[index as usize].operations.extend(cone.operations);
+const UNPLACED: u32 = u32::MAX;
+
+/// Orders cones by how often they run, and then so that those that are alike are near.
+type Key = (u32, u32, ConeId);
+
+struct Scheduler<'a> {
+    forest: &'a Forest,
+    is_guess: bool,
+    result: Partition,
+    /// For each limb, the cones that read it.
+    readers: Vec<SmallVec<[ConeId; 2]>>,
+    /// For each cone, how many values and registers it still waits for.
+    waits: Vec<u32>,
+    /// For each register that a sink waits for: the sink, and the number of readers still to come.
+    blocked: FxHashMap<Limb, (ConeId, usize)>,
+    keys: Vec<Key>,
+    ready: BTreeSet<Key>,
+    /// For the open block, each with what it saved when last looked at, and latest first.
+    candidates: BinaryHeap<(u32, usize, ConeId)>,
+    offers: usize,
+}
+
+pub(super) fn partition(forest: &Forest, profile: &Profile) -> Partition {
+    let cones = 0..forest.cones.len() as ConeId;
+    let mut readers = vec![SmallVec::new(); forest.limbs()];
+    for cone in cones.clone() {
+        forest.inputs(cone).iter().for_each(|input| readers[input.index()].push(cone));
     }
-    blocks
-}
-
-/// The expected time that a block takes in a cycle.
-fn cost(inputs: usize, operations: usize) -> f32 {
-    TEST_COST + (1.0 - (1.0 - ACTIVITY).powi(inputs as i32)) * (ENTRY_COST + operations as f32)
-}
-
-impl Block {
-    fn cost(&self) -> f32 {
-        cost(self.inputs.len(), self.operations.len())
+    let homes = vec![UNPLACED; cones.len()];
+    let keys = forest.cones.iter().zip(0..).map(|(it, cone)| (it.runs.count(), it.runs.first(), cone));
+    let mut scheduler = Scheduler {
+        forest,
+        is_guess: profile.is_guess(),
+        result: Partition { blocks: Vec::new(), homes, shadowed: FxHashSet::default() },
+        readers,
+        waits: vec![0; cones.len()],
+        blocked: FxHashMap::default(),
+        keys: keys.collect(),
+        ready: BTreeSet::new(),
+        candidates: BinaryHeap::new(),
+        offers: 0,
+    };
+    let cones = cones.sorted_by_cached_key(|&cone| (forest.cone(cone).stage, scheduler.keys[cone as usize]));
+    for stage in cones.as_slice().chunk_by(|&a, &b| forest.cone(a).stage == forest.cone(b).stage) {
+        scheduler.place_stage(stage);
     }
+    scheduler.result
 }
 
-/// The fan-out-free cones, each after those that it reads.
-fn cones(flow: &Dataflow, roots: &[Limb], done: &mut [bool]) -> Vec<Block> {
-    const SEVERAL: u32 = NONE - 1;
-    let mut owner = vec![NONE; flow.len()];
-    roots.iter().for_each(|root| owner[root.index()] = SEVERAL);
-    let mut cones: Vec<Block> = Vec::new();
-    for limb in (0..flow.len() as u32).rev().map(Limb) {
-        let users = std::mem::replace(&mut owner[limb.index()], NONE);
-        if users == NONE || done[limb.index()] || !matches!(flow.operation(limb), Operation::Apply(..)) {
-            continue;
+impl<'a> Scheduler<'a> {
+    fn is_placed(&self, cone: ConeId) -> bool {
+        self.result.homes[cone as usize] != UNPLACED
+    }
+
+    fn targets(&self, cone: ConeId) -> impl Iterator<Item = Limb> + use<'a> {
+        let writes =
+            if let Root::Sink(sink, _) = &self.forest.cone(cone).root { &sink.writes[..] } else { &[] };
+        writes.iter().map(|write| write.target)
+    }
+
+    /// `cones` are in the order of their keys.
+    fn place_stage(&mut self, cones: &[ConeId]) {
+        cones.iter().for_each(|&cone| self.count_waits(cone));
+        let mut sinks = cones.iter().filter(|&&cone| matches!(self.forest.cone(cone).root, Root::Sink(..)));
+        let mut last = Key::default();
+        loop {
+            if let Some(&key) = self.ready.range(last..).next().or(self.ready.first()) {
+                self.fill_block(key.2);
+                last = key;
+            } else if let Some(&sink) = sinks.find(|&&sink| !self.is_placed(sink)) {
+                for target in self.targets(sink) {
+                    if self.blocked.remove(&target).is_some() {
+                        self.result.shadowed.insert(target);
+                        self.release(sink);
+                    }
+                }
+            } else {
+                return;
+            }
         }
-        let fits = users != SEVERAL && cones[users as usize].operations.len() < CONE_SIZE;
-        let cone = if fits { users } else { cones.len() as u32 };
-        cones.resize_with(cones.len().max(cone as usize + 1), Block::default);
-        cones[cone as usize].operations.push(limb);
-        (owner[limb.index()], done[limb.index()]) = (cone, true);
-        for input in flow.inputs(limb) {
-            let other = &mut owner[input.index()];
-            *other = if *other == NONE || *other == cone { cone } else { SEVERAL };
+    }
+
+    fn count_waits(&mut self, cone: ConeId) {
+        let (forest, stage) = (self.forest, self.forest.cone(cone).stage);
+        let producers = forest.inputs(cone).iter().filter_map(|&input| forest.producer(input));
+        let mut waits = producers.filter(|&producer| !self.is_placed(producer)).count();
+        for target in self.targets(cone) {
+            let readers = &self.readers[target.index()];
+            let pending = readers.iter().filter(|&&reader| reader != cone && !self.is_placed(reader)).count();
+            if stage == Stage::Triggers || readers.iter().any(|&reader| forest.cone(reader).stage > stage) {
+                self.result.shadowed.insert(target);
+            } else if pending > 0 {
+                self.blocked.insert(target, (cone, pending));
+                waits += 1;
+            }
+        }
+        self.waits[cone as usize] = waits as u32 + 1;
+        self.release(cone);
+    }
+
+    /// Notes that a cone has one thing less to wait for, and says whether it is ready.
+    fn release(&mut self, cone: ConeId) -> bool {
+        self.waits[cone as usize] -= 1;
+        self.waits[cone as usize] == 0 && self.ready.insert(self.keys[cone as usize])
+    }
+
+    fn fill_block(&mut self, first: ConeId) {
+        let stage = self.forest.cone(first).stage;
+        self.result.blocks.push(Block {
+            stage,
+            cones: Vec::new(),
+            runs: Cycles::default(),
+            work: 0.0,
+            size: 0,
+        });
+        self.place(first);
+        let window = if self.is_guess { WINDOW / 16 } else { WINDOW };
+        let mut has_grown = true;
+        while std::mem::take(&mut has_grown) {
+            let key = self.keys[first as usize];
+            let near =
+                self.ready.range(key..).take(window).chain(self.ready.range(..key).rev().take(window / 4));
+            near.map(|key| key.2).collect_vec().into_iter().rev().for_each(|cone| self.offer(cone));
+            while let Some((expected, _, cone)) = self.candidates.pop() {
+                match self.saving(cone) {
+                    Some(saving) if saving >= expected - expected / 4 => {
+                        self.place(cone);
+                        has_grown = true;
+                    }
+                    Some(_) => self.offer(cone),
+                    None => {}
+                }
+            }
         }
     }
-    for (index, cone) in cones.iter_mut().enumerate() {
-        cone.operations.reverse();
-        let inputs = cone.operations.iter().flat_map(|&limb| flow.inputs(limb));
-        cone.inputs =
-            inputs.filter(|input| owner[input.index()] != index as u32).sorted_unstable().dedup().collect();
+
+    /// The time saved by putting a ready cone in the open block, in hundredths of an operation.
+    fn saving(&self, id: ConeId) -> Option<u32> {
+        let (block, cone) = (self.result.blocks.last()?, self.forest.cone(id));
+        if self.is_placed(id) || block.size + cone.size > TEMPORARIES as usize {
+            return None;
+        }
+        let time = |chance: f32, work: f32| {
+            let may_always_run = !self.is_guess && block.stage != Stage::Triggers;
+            let flagged = cost::flagged(chance, work);
+            if may_always_run { flagged.min(cost::unflagged(work)) } else { flagged }
+        };
+        let open = self.result.blocks.len() as u32 - 1;
+        let producers = cone.sensitive.iter().take(16).filter_map(|&input| self.forest.producer(input));
+        let shared = producers.filter(|&producer| self.result.homes[producer as usize] == open).count();
+        let (before, own) = (block.runs.chance(), cone.runs.chance());
+        let saving = time(before, block.work) + time(own, cone.work) + EDGE * before * shared as f32
+            - time((block.runs | cone.runs).chance(), block.work + cone.work);
+        (saving > 0.0).then_some((saving * 100.0) as u32)
     }
-    cones.reverse();
-    cones
+
+    fn offer(&mut self, cone: ConeId) {
+        self.offers += 1;
+        self.candidates.extend(self.saving(cone).map(|saving| (saving, self.offers, cone)));
+    }
+
+    fn place(&mut self, id: ConeId) {
+        let (forest, cone) = (self.forest, self.forest.cone(id));
+        self.ready.remove(&self.keys[id as usize]);
+        self.result.homes[id as usize] = self.result.blocks.len() as u32 - 1;
+        let block = self.result.blocks.last_mut().expect("a block is open");
+        block.cones.push(id);
+        (block.runs, block.work, block.size) =
+            (block.runs | cone.runs, block.work + cone.work, block.size + cone.size);
+
+        let mut offers = SmallVec::<[ConeId; 16]>::new();
+        for input in cone.sensitive.iter().take(SIBLINGS) {
+            let readers = &self.readers[input.index()];
+            let near = readers
+                .iter()
+                .skip(readers.partition_point(|&other| other < id).saturating_sub(SIBLINGS / 2));
+            let is_ready =
+                |&&other: &&ConeId| forest.cone(other).stage == cone.stage && self.waits[other as usize] == 0;
+            offers.extend(near.take(SIBLINGS + 1).filter(is_ready).copied());
+        }
+        for input in forest.inputs(id) {
+            if let Some((sink, pending)) = self.blocked.get_mut(input).filter(|blocked| blocked.0 != id) {
+                *pending -= 1;
+                if let (sink, 0) = (*sink, *pending) {
+                    self.blocked.remove(input);
+                    offers.extend(self.release(sink).then_some(sink));
+                }
+            }
+        }
+        if let Root::Value(limb) = cone.root {
+            for user in self.readers[limb.index()].clone() {
+                offers.extend((forest.cone(user).stage == cone.stage && self.release(user)).then_some(user));
+            }
+        }
+        offers.into_iter().for_each(|cone| self.offer(cone));
+    }
 }

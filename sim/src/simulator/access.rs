@@ -1,8 +1,9 @@
 //! Reading and writing a simulation's signals and memories.
 
 use super::{Progress, Simulator};
+use crate::model::{Model, Planes};
 use crate::netlist::{Kind, Netlist};
-use crate::program::{Planes, Program};
+use crate::program::Section;
 use gatewright_dialects::word::Word;
 use gatewright_ir::{Bits, Diagnostic, Result};
 use rustc_hash::FxHashMap;
@@ -41,7 +42,7 @@ impl Memory {
 /// All the state of a simulation at one time.
 #[derive(Clone)]
 pub struct Snapshot {
-    program: Arc<Program>,
+    model: Arc<Model>,
     state: Vec<u64>,
     progress: Progress,
 }
@@ -82,14 +83,14 @@ impl Simulator {
     pub(super) fn initialise(&mut self, seed: Option<u64>) {
         let mut random = seed.map(fastrand::Rng::with_seed);
         let mut unset = |width| random.as_mut().map(|random| crate::random::bits(random, width));
-        let (program, state) = (&self.machine.program, &mut self.machine.state);
+        let (model, state) = (&self.machine.model, &mut self.machine.state);
         for register in &self.netlist.registers {
             let value = register.initial.clone().or_else(|| unset(self.netlist.graph[register.word].width));
-            if let Some((slots, value)) = program.words.get(&register.word).zip(value) {
+            if let Some((slots, value)) = model.words.get(&register.word).zip(value) {
                 slots.iter().zip(value.words()).for_each(|(&slot, &limb)| state[slot as usize] = limb);
             }
         }
-        for (memory, planes) in self.netlist.memories.iter().zip(&program.memories) {
+        for (memory, planes) in self.netlist.memories.iter().zip(&model.memories) {
             let Some(planes) = planes else { continue };
             let random = (0..memory.depth).map_while(|address| Some((address, unset(memory.width)?)));
             for (address, word) in random.chain(memory.initial.iter().cloned()) {
@@ -134,7 +135,7 @@ impl Simulator {
             match node.kind {
                 _ if is_live(word) || !seen.insert(word) => {}
                 Kind::Register(_) => return Err(left_out(path)),
-                Kind::Read(memory) if self.machine.program.memories[memory as usize].is_none() => {
+                Kind::Read(memory) if self.machine.model.memories[memory as usize].is_none() => {
                     return Err(left_out(path));
                 }
                 _ => pending.extend(&node.args),
@@ -150,7 +151,7 @@ impl Simulator {
             || Diagnostic::new(format!("there is no memory `{path}`")).suggest(path, memories.keys());
         let index = *memories.get(path).ok_or_else(unknown)?;
         let memory = &self.netlist.memories[index];
-        let planes = self.machine.program.memories[index].ok_or_else(|| left_out(path))?;
+        let planes = self.machine.model.memories[index].ok_or_else(|| left_out(path))?;
         Ok(Memory { planes, depth: memory.depth, width: memory.width })
     }
 
@@ -186,12 +187,12 @@ impl Simulator {
 
     /// Sets an input or a register. The value may have any width, if it fits.
     pub fn set(&mut self, signal: Signal, value: &Bits) -> Result<()> {
-        let (node, program, state) =
-            (&self.netlist.graph[signal.0], &self.machine.program, &mut self.machine.state);
+        let (node, model, state) =
+            (&self.netlist.graph[signal.0], &self.machine.model, &mut self.machine.state);
         let value = fit(value, node.width)?;
         let slots = match node.kind {
             _ if node.width == 0 => return Ok(()),
-            Kind::Input(_) | Kind::Register(_) => &program.words[&signal.0],
+            Kind::Input(_) | Kind::Register(_) => &model.words[&signal.0],
             _ => return Err(Diagnostic::new("it is neither an input nor a register")),
         };
         let mut changed = false;
@@ -199,7 +200,9 @@ impl Simulator {
             changed |= std::mem::replace(&mut state[slot as usize], limb) != limb;
         }
         match node.kind {
-            Kind::Input(index) if changed => program.wake(program.input_wakes[index as usize], state),
+            Kind::Input(index) if changed => {
+                self.machine.program.wake(self.machine.program.input_wakes[index as usize], state)
+            }
             _ => self.is_disturbed |= changed,
         }
         self.is_settled &= !changed;
@@ -226,18 +229,18 @@ impl Simulator {
     /// Saves the inputs, the state and the count of cycles.
     pub fn snapshot(&self) -> Snapshot {
         Snapshot {
-            program: self.machine.program.clone(),
-            state: self.machine.state.clone(),
+            model: self.machine.model.clone(),
+            state: self.machine.state[..self.machine.model.size()].to_vec(),
             progress: self.progress.clone(),
         }
     }
 
     /// Returns to a snapshot of this simulator.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        if !Arc::ptr_eq(&snapshot.program, &self.machine.program) {
+        if !Arc::ptr_eq(&snapshot.model, &self.machine.model) {
             return Err(Diagnostic::new("the snapshot is of another simulator"));
         }
-        self.machine.state.copy_from_slice(&snapshot.state);
+        self.machine.state[..snapshot.state.len()].copy_from_slice(&snapshot.state);
         self.progress = snapshot.progress.clone();
         (self.is_disturbed, self.is_settled) = (true, false);
         Ok(())
@@ -246,19 +249,21 @@ impl Simulator {
     /// Brings every slot up to date.
     pub(super) fn update(&mut self) {
         self.propagate();
-        self.machine.run(|program| &program.logic);
+        if !std::mem::replace(&mut self.is_current, true) {
+            self.machine.run(Section::Logic);
+        }
     }
 
     /// The value of a word, from slots that are up to date.
     pub(super) fn value(&mut self, word: Word) -> Bits {
-        let (netlist, program, state) = (&self.netlist, &self.machine.program, &self.machine.state);
+        let (netlist, model, state) = (&self.netlist, &self.machine.model, &self.machine.state);
         let known = |word: Word| {
-            let limbs = program.words.get(&word)?.iter().map(|&slot| state[slot as usize]);
+            let limbs = model.words.get(&word)?.iter().map(|&slot| state[slot as usize]);
             Some(Bits::from_words(netlist.graph[word].width, limbs))
         };
         let word_at = |memory: u32, address: &Bits| {
             let width = netlist.memories[memory as usize].width;
-            let place = program.memories[memory as usize].zip(address.to_u64());
+            let place = model.memories[memory as usize].zip(address.to_u64());
             place.map_or_else(|| Bits::zero(width), |(planes, address)| read(planes, width, address, state))
         };
         known(word).unwrap_or_else(|| self.evaluator.value(&netlist.graph, word, known, word_at).clone())

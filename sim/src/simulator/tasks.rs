@@ -103,7 +103,7 @@ impl Tasks {
 
 impl Simulator {
     fn is_high(&self, watched: Word) -> bool {
-        self.machine.state[self.machine.program.words[&watched][0] as usize] != 0
+        self.machine.state[self.machine.model.words[&watched][0] as usize] != 0
     }
 
     /// The tasks whose guards are high.

@@ -1,37 +1,40 @@
 //! A graph of 64-bit operations, simplified as it is built.
 
-use super::{Call, Code, Slot, TEMPORARIES};
+use crate::code::{Call, Code, Slot, TEMPORARIES};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 /// A 64-bit value: the position of its operation, which is after those of its arguments.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
-pub(super) struct Limb(pub(super) u32);
+pub(crate) struct Limb(pub(crate) u32);
 
 impl Limb {
-    pub(super) const ZERO: Self = Self(0);
+    pub(crate) const ZERO: Self = Self(0);
+    pub(crate) const ONE: Self = Self(1);
 
-    pub(super) fn index(self) -> usize {
+    pub(crate) fn index(self) -> usize {
         self.0 as usize
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(super) enum Operation {
+pub(crate) enum Operation {
     Constant(u64),
     /// An input or a register. For a plane of a memory, it stands for all of its slots.
     Source(Slot),
     Apply(Code, [Limb; 3], u64),
 }
 
-pub(super) struct Dataflow {
+pub(crate) struct Dataflow {
     operations: IndexSet<Operation, FxBuildHasher>,
     /// For each limb, the bits that can be one.
     possible: Vec<u64>,
     pub(super) slots: u64,
-    /// The slots that hold tables, and their values.
-    pub(super) tables: Vec<(Slot, u64)>,
-    pub(super) calls: Vec<Call>,
+    /// What each [`Code::Pick`] chooses from.
+    tables: IndexSet<Vec<Limb>, FxBuildHasher>,
+    /// The sum of the lengths of the tables of all picks.
+    entries: usize,
+    pub(crate) calls: Vec<Call>,
 }
 
 /// The lowest `width` bits, or all.
@@ -42,31 +45,53 @@ pub(super) fn ones(width: u32) -> u64 {
 impl Dataflow {
     pub(super) fn new() -> Self {
         let (operations, possible, tables, calls) = Default::default();
-        let mut flow = Self { operations, possible, slots: TEMPORARIES.into(), tables, calls };
+        let mut flow = Self { operations, possible, slots: TEMPORARIES.into(), tables, entries: 0, calls };
         flow.constant(0);
+        flow.constant(1);
         flow
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.operations.len()
     }
 
-    pub(super) fn operation(&self, limb: Limb) -> Operation {
+    pub(crate) fn operation(&self, limb: Limb) -> Operation {
         self.operations[limb.index()]
     }
 
-    /// The arguments of `limb` that are not constant.
-    pub(super) fn inputs(&self, limb: Limb) -> impl Iterator<Item = Limb> {
-        let args =
-            if let Operation::Apply(_, args, _) = self.operation(limb) { args } else { [Limb::ZERO; 3] };
-        args.into_iter().filter(|&arg| self.value(arg).is_none())
+    /// A measure of the time and memory that scheduling it will take.
+    pub(super) fn weight(&self) -> usize {
+        self.len() + self.entries
     }
 
-    pub(super) fn value(&self, limb: Limb) -> Option<u64> {
+    pub(crate) fn limbs(&self) -> impl DoubleEndedIterator<Item = Limb> + use<> {
+        (0..self.len() as u32).map(Limb)
+    }
+
+    /// The three arguments of `limb`; zeros, if it is not computed.
+    pub(crate) fn args(&self, limb: Limb) -> [Limb; 3] {
+        if let Operation::Apply(_, args, _) = self.operation(limb) { args } else { [Limb::ZERO; 3] }
+    }
+
+    /// What `limb` picks from, if it is a pick.
+    pub(crate) fn table(&self, limb: Limb) -> &[Limb] {
+        match self.operation(limb) {
+            Operation::Apply(Code::Pick, [_, table, _], _) => &self.tables[self.possible(table) as usize],
+            _ => &[],
+        }
+    }
+
+    /// All that `limb` reads, apart from constants.
+    pub(crate) fn inputs(&self, limb: Limb) -> impl Iterator<Item = Limb> {
+        let all = self.args(limb).into_iter().chain(self.table(limb).iter().copied());
+        all.filter(|&arg| self.value(arg).is_none())
+    }
+
+    pub(crate) fn value(&self, limb: Limb) -> Option<u64> {
         if let Operation::Constant(value) = self.operation(limb) { Some(value) } else { None }
     }
 
-    pub(super) fn possible(&self, limb: Limb) -> u64 {
+    pub(crate) fn possible(&self, limb: Limb) -> u64 {
         self.possible[limb.index()]
     }
 
@@ -93,6 +118,32 @@ impl Dataflow {
     /// An operation that is kept as it is.
     pub(super) fn opaque(&mut self, code: Code, args: [Limb; 3], mask: u64, possible: u64) -> Limb {
         self.intern(Operation::Apply(code, args, mask), possible)
+    }
+
+    /// The value of `limb`, in a slot that no update writes.
+    pub(super) fn detach(&mut self, limb: Limb) -> Limb {
+        match self.operation(limb) {
+            Operation::Source(_) => {
+                self.opaque(Code::Copy, [limb, Limb::ZERO, Limb::ZERO], u64::MAX, self.possible(limb))
+            }
+            _ => limb,
+        }
+    }
+
+    /// The entry at the low bits of `index`. The length of `table` is a power of two.
+    pub(super) fn look_up(&mut self, table: Vec<Limb>, index: Limb) -> Limb {
+        if table.iter().all(|&entry| entry == table[0]) {
+            return table[0];
+        }
+        let (size, possible) = (table.len(), table.iter().fold(0, |all, &entry| all | self.possible(entry)));
+        self.entries += size;
+        let position = self.tables.insert_full(table).0;
+        let position = self.constant(position as u64);
+        self.opaque(Code::Pick, [index, position, Limb::ZERO], size as u64 - 1, possible)
+    }
+
+    pub(super) fn not(&mut self, bit: Limb) -> Limb {
+        self.binary(Code::Xor, bit, Limb::ONE)
     }
 
     pub(super) fn binary(&mut self, code: Code, a: Limb, b: Limb) -> Limb {
@@ -143,13 +194,15 @@ impl Dataflow {
         let [a, b, c] = args.map(|arg| self.possible(arg));
         let up_to = |most: Option<u64>| most.map_or(u64::MAX, |most| ones(64 - most.leading_zeros()));
         match (code, self.value(args[1])) {
-            (Code::Copy, _) => a,
+            (Code::Copy | Code::AndNot, _) => a,
             (Code::And, _) => a & b,
             (Code::Or | Code::Xor, _) => a | b,
             (Code::Add, _) => up_to(a.checked_add(b)),
             (Code::Mul, _) => up_to(a.checked_mul(b)),
             (Code::MulHigh, _) if a.checked_mul(b).is_some() => 0,
-            (Code::Shl | Code::ShrU | Code::Pack, Some(by)) => code.eval(a, by, c).unwrap_or(u64::MAX),
+            (Code::Shl | Code::ShrU | Code::Pack | Code::Rotate | Code::Extend, Some(by)) => {
+                code.eval(a, by, c).unwrap_or(u64::MAX)
+            }
             (Code::Shl, None) if b < 64 => up_to(a.checked_mul(1 << b)),
             (Code::ShrU | Code::DivU | Code::ModU, _) => up_to(Some(a)),
             (Code::LtU, _) if b == 0 => 0,
@@ -157,28 +210,5 @@ impl Dataflow {
             (Code::Mux, _) => b | c,
             _ => u64::MAX,
         }
-    }
-
-    fn simplify(&mut self, code: Code, [a, b, c]: [Limb; 3], mask: u64) -> Option<Limb> {
-        use Code::*;
-        const ZERO: Limb = Limb::ZERO;
-        let copy = |limb| (Copy, [limb, ZERO, ZERO], mask);
-        let (code, args, mask) = match (code, self.operation(a), self.value(b)) {
-            (Copy, ..) if mask == u64::MAX => return Some(a),
-            (And | Or | Xor | Add | Mul | Eq | Ne, Operation::Constant(_), None) => (code, [b, a, c], mask),
-            (Or | Xor | Add | Sub | Shl | ShrU | ShrS, _, Some(0)) | (Mul, _, Some(1)) => copy(a),
-            (And, _, Some(bits)) => (Copy, [a, ZERO, ZERO], mask & bits),
-            (Ne, _, Some(0)) if self.possible(a) == 1 => copy(a),
-            (Xor, Operation::Apply(test @ (Eq | Ne), args, _), Some(1)) => {
-                (if test == Eq { Ne } else { Eq }, args, mask)
-            }
-            (LtU, _, Some(bound)) if self.possible(a) < bound => return Some(self.constant(1)),
-            (Pack, _, Some(by)) if self.possible(a).wrapping_shl(by as u32) & mask == 0 => copy(c),
-            (Pack, ..) if c == ZERO => (Shl, [a, b, ZERO], mask),
-            (Mux, Operation::Constant(level), _) => copy(if level != 0 { b } else { c }),
-            (Mux, ..) if b == c => copy(b),
-            _ => return None,
-        };
-        Some(self.apply(code, args, mask))
     }
 }

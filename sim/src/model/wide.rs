@@ -2,13 +2,16 @@
 
 use super::dataflow::{Dataflow, Limb, ones};
 use super::limbs::{Limbs, Operand, limb_widths};
-use super::{Call, Code, Slot};
+use crate::code::{Call, Code, Slot};
 use gatewright_dialects::word::Prim;
+use itertools::Itertools;
 use smallvec::smallvec;
 
 /// The most limbs of a product, and of a shift, that become instructions. Wider ones are calls.
 const PRODUCT_LIMBS: usize = 8;
 const SHIFT_LIMBS: usize = 32;
+/// The most elements that muxes choose among.
+const MUX_TREE: usize = 4;
 
 impl Dataflow {
     fn call(&mut self, prim: Prim, operands: [Operand; 2], width: u32) -> Limbs {
@@ -137,20 +140,17 @@ impl Dataflow {
         self.choose(within, &element, &vec![Limb::ZERO; element.len()])
     }
 
-    /// The element at `index`: from a table if all are constant, and otherwise by a tree of muxes.
+    /// The element at `index`: from a table, or by a tree of muxes if there are few.
     pub(super) fn pick(&mut self, mut elements: Vec<Limbs>, index: Operand, width: u32) -> Limbs {
         let count = elements.len();
-        if count > 4 && elements.iter().flatten().all(|&limb| self.value(limb).is_some()) {
-            let size = count.next_power_of_two() as u32;
-            let plane = |(limb, width): (usize, u32)| {
-                let first = self.allocate(size.into());
-                for (element, slot) in elements.iter().zip(first..) {
-                    self.tables.extend(self.value(element[limb]).map(|value| (slot, value)));
-                }
-                self.load(first, size, index.limbs[0], Limb::ZERO, width)
+        if count > MUX_TREE {
+            let size = count.next_power_of_two();
+            let plane = |limb: usize| {
+                let entries = elements.iter().map(|element| element[limb]).pad_using(size, |_| Limb::ZERO);
+                self.look_up(entries.collect(), index.limbs[0])
             };
-            let element = limb_widths(width).enumerate().map(plane).collect();
-            return self.unless_beyond(element, index, size.into());
+            let element = (0..width.div_ceil(64) as usize).map(plane).collect();
+            return self.unless_beyond(element, index, size as u64);
         }
         for bit in 0..count.next_power_of_two().ilog2() {
             let cond = self.field(index.limbs[0], bit, 1);

@@ -1,14 +1,14 @@
 //! Primitives of any width as operations on limbs: 64 bits each, the lowest first, with zeros above
 //! the width.
 
-use super::Code;
 use super::dataflow::{Dataflow, Limb, ones};
+use crate::code::Code;
 use gatewright_dialects::comb::Predicate;
 use gatewright_dialects::word::Prim;
 use gatewright_ir::Bits;
 use smallvec::{SmallVec, smallvec};
 
-pub(super) type Limbs = SmallVec<[Limb; 2]>;
+pub(crate) type Limbs = SmallVec<[Limb; 2]>;
 
 type Combine<'a> = &'a dyn Fn(&mut Dataflow, &[Limb], &[Limb]) -> Limbs;
 
@@ -102,8 +102,7 @@ impl Dataflow {
 
     /// Extends the sign of a limb of `width` bits to 64.
     pub(super) fn extend(&mut self, limb: Limb, width: u32) -> Limb {
-        let raised = self.with(Code::Shl, limb, (64 - width).into());
-        self.with(Code::ShrS, raised, (64 - width).into())
+        self.with(Code::Extend, limb, width.into())
     }
 
     fn compare(&mut self, predicate: Predicate, a: Operand, b: Operand) -> Limb {

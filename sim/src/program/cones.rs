@@ -1,0 +1,231 @@
+//! Gathers operations into cones, each of which gives one value or writes one sink.
+//!
+//! A cone is a tree of scopes, one for each branch. From the goals down, an operation goes in the
+//! innermost scope that holds all its users. If none does, it starts a cone.
+
+use super::estimate::{Branch, Choice};
+use super::goals::{Goals, Sink, Stage};
+use crate::model::{Dataflow, Limb, Operation};
+use crate::profile::{Cycles, Profile};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+/// The most operations in a cone, and the most branches within one another.
+const CONE_SIZE: usize = 320;
+const DEPTH: u8 = 6;
+
+pub(super) type ScopeId = u32;
+pub(super) type ConeId = u32;
+
+pub(super) struct Scope {
+    pub(super) cone: ConeId,
+    pub(super) parent: Option<ScopeId>,
+    depth: u8,
+    /// When its branch and those around it are taken.
+    pub(super) taken: Cycles,
+    /// What it and the scopes within it use, and it does not compute.
+    pub(super) imports: Vec<Limb>,
+}
+
+pub(super) enum Root {
+    Value(Limb),
+    /// The writes are in the scope, which is the cone's own unless they have an enable.
+    Sink(Sink, ScopeId),
+}
+
+pub(super) struct Cone {
+    pub(super) stage: Stage,
+    pub(super) root: Root,
+    /// Its outermost scope, whose imports are all that it reads.
+    pub(super) scope: ScopeId,
+    /// What it reads outside of any branch, sorted. A change of one of these must wake it.
+    pub(super) sensitive: Vec<Limb>,
+    pub(super) runs: Cycles,
+    /// The time that a run takes, and the temporaries that it needs.
+    pub(super) work: f32,
+    pub(super) size: usize,
+}
+
+pub(super) struct Forest {
+    pub(super) cones: Vec<Cone>,
+    pub(super) scopes: Vec<Scope>,
+    pub(super) choices: Vec<Choice>,
+    /// For each limb, where it is computed.
+    homes: Vec<Option<ScopeId>>,
+    /// The operations that are branches, with the scopes of their arms.
+    pub(super) branches: FxHashMap<Limb, (Branch, ScopeId)>,
+}
+
+/// Who needs a limb.
+#[derive(Clone, Copy)]
+struct Demand {
+    stage: Stage,
+    /// The innermost scope around all its users.
+    scope: Option<ScopeId>,
+}
+
+struct Builder<'a> {
+    flow: &'a Dataflow,
+    profile: &'a Profile,
+    forest: Forest,
+    demands: Vec<Option<Demand>>,
+    /// Each use of a limb, with the scope that it is in.
+    uses: Vec<(Limb, ScopeId)>,
+}
+
+impl Forest {
+    pub(super) fn new(flow: &Dataflow, profile: &Profile, goals: Goals, choices: Vec<Choice>) -> Self {
+        let (cones, scopes, branches) = Default::default();
+        let forest = Self { cones, scopes, choices, homes: vec![None; flow.len()], branches };
+        let mut builder =
+            Builder { flow, profile, forest, demands: vec![None; flow.len()], uses: Vec::new() };
+        goals.values.iter().for_each(|&(stage, limb)| builder.demand(limb, Demand { stage, scope: None }));
+        goals.sinks.into_iter().for_each(|sink| builder.add_sink(sink));
+        flow.limbs().rev().for_each(|limb| builder.add_operation(limb));
+        builder.finish()
+    }
+
+    pub(super) fn limbs(&self) -> usize {
+        self.homes.len()
+    }
+
+    pub(super) fn home(&self, limb: Limb) -> Option<ScopeId> {
+        self.homes[limb.index()]
+    }
+
+    pub(super) fn scope(&self, scope: ScopeId) -> &Scope {
+        &self.scopes[scope as usize]
+    }
+
+    pub(super) fn cone(&self, cone: ConeId) -> &Cone {
+        &self.cones[cone as usize]
+    }
+
+    /// The cone that computes `limb`.
+    pub(super) fn producer(&self, limb: Limb) -> Option<ConeId> {
+        self.home(limb).map(|scope| self.scope(scope).cone)
+    }
+
+    /// All that a cone reads from outside it, sorted.
+    pub(super) fn inputs(&self, cone: ConeId) -> &[Limb] {
+        &self.scope(self.cone(cone).scope).imports
+    }
+
+    fn enclosing(&self, mut a: ScopeId, mut b: ScopeId) -> Option<ScopeId> {
+        while a != b {
+            let inner = if self.scope(a).depth > self.scope(b).depth { &mut a } else { &mut b };
+            *inner = self.scope(*inner).parent?;
+        }
+        Some(a)
+    }
+}
+
+impl Builder<'_> {
+    fn demand(&mut self, limb: Limb, new: Demand) {
+        let merged = self.demands[limb.index()].map_or(new, |old| Demand {
+            stage: old.stage.serving(new.stage),
+            scope: old.scope.zip(new.scope).and_then(|(a, b)| self.forest.enclosing(a, b)),
+        });
+        self.demands[limb.index()] = Some(merged);
+    }
+
+    fn add_use(&mut self, limb: Limb, scope: ScopeId) {
+        if self.flow.value(limb).is_none() {
+            let stage = self.forest.cone(self.forest.scope(scope).cone).stage;
+            self.demand(limb, Demand { stage, scope: Some(scope) });
+            self.uses.push((limb, scope));
+        }
+    }
+
+    fn add_work(&mut self, scope: ScopeId, work: f32) {
+        let Scope { cone, parent, taken, .. } = self.forest.scope(scope);
+        let work = if parent.is_some() { work * taken.chance() } else { work };
+        let cone = *cone as usize;
+        self.forest.cones[cone].work += work;
+        self.forest.cones[cone].size += 1;
+    }
+
+    fn add_cone(&mut self, stage: Stage, root: Root) -> ScopeId {
+        let Forest { cones, scopes, .. } = &mut self.forest;
+        let (cone, scope) = (cones.len() as ConeId, scopes.len() as ScopeId);
+        scopes.push(Scope { cone, parent: None, depth: 0, taken: Cycles::ALL, imports: Vec::new() });
+        let runs = Cycles::default();
+        cones.push(Cone { stage, root, scope, sensitive: Vec::new(), runs, work: 1.0, size: 1 });
+        scope
+    }
+
+    fn add_scope(&mut self, parent: ScopeId, cond: Limb, level: bool) -> ScopeId {
+        let &Scope { cone, depth, taken, .. } = self.forest.scope(parent);
+        let taken = taken & self.profile.at_level(cond, level).unwrap_or_else(|| self.profile.changes(cond));
+        self.forest.cones[cone as usize].runs |= taken;
+        self.forest.scopes.push(Scope {
+            cone,
+            parent: Some(parent),
+            depth: depth + 1,
+            taken,
+            imports: Vec::new(),
+        });
+        self.forest.scopes.len() as ScopeId - 1
+    }
+
+    fn add_sink(&mut self, sink: Sink) {
+        let mut scope = self.add_cone(sink.stage, Root::Value(Limb::ZERO));
+        if let Some((enable, level)) = sink.enable {
+            self.add_use(enable, scope);
+            scope = self.add_scope(scope, enable, level);
+        }
+        for write in &sink.writes {
+            self.add_use(write.value, scope);
+            self.add_work(scope, 1.5);
+        }
+        let cone = self.forest.scope(scope).cone;
+        self.forest.cones[cone as usize].root = Root::Sink(sink, scope);
+    }
+
+    fn add_operation(&mut self, limb: Limb) {
+        let (Some(demand), Operation::Apply(code, args, _)) =
+            (self.demands[limb.index()], self.flow.operation(limb))
+        else {
+            return;
+        };
+        let choice = self.forest.choices[limb.index()];
+        let fits = |&scope: &ScopeId| {
+            let scope = self.forest.scope(scope);
+            let is_apart = choice.is_pinned || choice.is_cut && scope.parent.is_none();
+            !is_apart && self.forest.cone(scope.cone).size < CONE_SIZE
+        };
+        let scope =
+            demand.scope.filter(fits).unwrap_or_else(|| self.add_cone(demand.stage, Root::Value(limb)));
+        self.forest.homes[limb.index()] = Some(scope);
+        self.add_work(scope, code.cost());
+
+        let mut scopes = [scope; 3];
+        if let Some(branch) = choice.branch.filter(|_| self.forest.scope(scope).depth < DEPTH) {
+            let inner = self.add_scope(scope, branch.cond, branch.level);
+            self.forest.branches.insert(limb, (branch, inner));
+            scopes[usize::from(branch.arm)] = inner;
+        }
+        args.into_iter().zip(scopes).for_each(|(arg, scope)| self.add_use(arg, scope));
+        self.flow.table(limb).iter().for_each(|&entry| self.add_use(entry, scope));
+    }
+
+    fn finish(mut self) -> Forest {
+        let forest = &mut self.forest;
+        for (limb, user) in self.uses.into_iter().sorted_unstable().dedup() {
+            let (home, mut around) = (forest.home(limb), Some(user));
+            while let Some(scope) = around.filter(|&scope| Some(scope) != home) {
+                let scope = &mut forest.scopes[scope as usize];
+                if scope.imports.last() != Some(&limb) {
+                    scope.imports.push(limb);
+                }
+                around = scope.parent;
+            }
+            let &Scope { cone, parent, .. } = forest.scope(user);
+            if parent.is_none() && home != Some(user) {
+                forest.cones[cone as usize].sensitive.push(limb);
+                forest.cones[cone as usize].runs |= self.profile.changes(limb);
+            }
+        }
+        self.forest
+    }
+}

@@ -116,7 +116,7 @@ impl Generator {
 
     fn statement(&mut self, lanes: &[usize], depth: u32) -> (String, Effect) {
         let (l, a, limit) = (lanes[0], self.register(lanes), self.pick(256) as u8);
-        match if depth == 0 { 0 } else { self.pick(9) } {
+        match if depth == 0 { 0 } else { self.pick(11) } {
             0 => self.leaf(lanes),
             1 | 2 if lanes.len() > 1 => {
                 let (left, right) = lanes.split_at(1 + self.pick(lanes.len() - 1));
@@ -169,6 +169,20 @@ impl Generator {
                     body[self.pick(3)]
                 );
                 (text, Rc::new(move |s| (0..s.registers[a] % 4).for_each(|_| effect(s))))
+            }
+            // A register that only holds a copy, whose original may change before it is read.
+            7 | 8 => {
+                let (t, d, (body, effect)) =
+                    (self.fresh("t"), self.register(lanes), self.sequence(lanes, depth, 3));
+                self.cells += &format!("{t} = std_reg(8);\n");
+                let text =
+                    format!("seq {{ invoke {t}(in = r{a}.out)(); {body} invoke r{d}(in = {t}.out)(); }}");
+                let restore = move |s: &mut State| {
+                    let saved = s.registers[a];
+                    effect(s);
+                    s.registers[d] = saved;
+                };
+                (text, Rc::new(restore))
             }
             _ => {
                 let (body, effect) = self.sequence(lanes, depth, 8);

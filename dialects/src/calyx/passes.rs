@@ -6,6 +6,7 @@ mod control;
 mod dead;
 mod editor;
 mod flow;
+mod forward;
 mod invokes;
 mod normalize;
 mod promote;
@@ -20,6 +21,7 @@ pub use arrival::mark_arrival;
 pub use compact::compact;
 pub use control::lower_control;
 pub use dead::remove_dead;
+pub use forward::forward_copies;
 pub use invokes::lower_invokes;
 pub use normalize::normalize;
 pub use promote::promote;
@@ -33,7 +35,8 @@ pub(super) use editor::Editor;
 use gatewright_ir::pass::Pass;
 
 pub(super) fn all() -> Vec<Pass> {
-    let passes = [well_formed, normalize, lower_invokes, remove_dead, unshare, promote, compact];
+    let passes =
+        [well_formed, normalize, lower_invokes, forward_copies, remove_dead, unshare, promote, compact];
     passes
         .into_iter()
         .chain([lower_references, mark_arrival, lower_control, externalize, to_hw])
@@ -79,7 +82,8 @@ impl Lowering {
 
     /// The passes, as the text of a pipeline.
     pub fn pipeline(self) -> String {
-        let (dead, compact) = if self.plain { ("", "") } else { ("calyx-remove-dead,", ",calyx-compact") };
+        let (dead, compact) =
+            if self.plain { ("", "") } else { ("calyx-forward-copies,calyx-remove-dead,", ",calyx-compact") };
         let (ports, options) = match self.target {
             Target::Hardware => ("", "files=false"),
             Target::Testbench => ("", "files=true"),

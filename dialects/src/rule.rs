@@ -2,7 +2,7 @@
 
 use crate::hw::constant_of;
 use crate::word::{self, Meaning};
-use gatewright_ir::rewrite::{Pattern, Rewriter, is_removable};
+use gatewright_ir::rewrite::{Filter, Pattern, Rewriter, is_removable};
 use gatewright_ir::{Bits, Op, OpDef, OpKind, OpRef, Trait, Value, Values, ident};
 
 /// A rule for a `T`. See [`Pattern::fold`].
@@ -22,16 +22,17 @@ pub(crate) fn rule_for(
     def: &'static OpDef,
     fold: impl Fn(&mut Rewriter, Op) -> Option<Value> + Send + Sync + 'static,
 ) -> Pattern {
-    Pattern::value(name, Some(def), move |r, op| if is_plain(r.op(op)) { fold(r, op) } else { None })
+    static PLAIN: Filter = Filter(is_plain);
+    Pattern::value(name, Some(def), fold).only(&PLAIN)
 }
 
 /// Rules leave alone an op that has a symbol or Verilog attributes, or whose widths are not fixed.
 pub(crate) fn is_plain(op: OpRef) -> bool {
-    let is_marked = |&(name, _): &gatewright_ir::NamedAttr| {
-        name == ident!("sv.attributes") || name == ident!("inner_sym")
-    };
-    !op.attrs().iter().any(is_marked)
-        && op.result_types().chain(op.operand_types().take(3)).all(|ty| ty.width().is_some())
+    let marks = [ident!("sv.attributes"), ident!("inner_sym")];
+    let is_fixed = |value: Value| op.body().ty(value).width().is_some();
+    op.attrs().iter().all(|&(name, _)| name != marks[0] && name != marks[1])
+        && op.results().all(is_fixed)
+        && op.operands().iter().take(3).copied().all(is_fixed)
 }
 
 /// What rules ask of the values around their op.
@@ -66,6 +67,7 @@ pub(crate) trait Inspect {
 }
 
 impl Inspect for Rewriter<'_> {
+    #[inline]
     fn bits(&self, value: Value) -> Option<Bits> {
         word::constant(self, value)
     }
@@ -110,9 +112,9 @@ pub(crate) fn fold_constants() -> Pattern {
             r.definer(value).is_some_and(|op| op.has(Trait::Constant)) || r.ty(value).bits() == Some(0)
         };
         let is_empty = op.results().len() == 1 && op.ty().as_int() == Some(0);
-        let has_inputs = !op.operands().is_empty() || op.name().starts_with("comb.");
-        if !has_inputs
-            || !(is_empty || op.operands().iter().all(is_constant))
+        let has_inputs = || !op.operands().is_empty() || op.name().starts_with("comb.");
+        if !(is_empty || op.operands().iter().all(is_constant))
+            || !has_inputs()
             || !is_plain(op)
             || !is_removable(op)
         {

@@ -168,7 +168,7 @@ flag! {
 fn upgrade(design: &mut Design) -> Result<()> {
     design.map_bodies(|body, _| {
         let is_old = |op: &OpRef| op.get::<OldFatal>().is_some() || op.get::<OldFinish>().is_some();
-        for id in body.walk().filter(is_old).map(OpRef::id).collect::<Vec<_>>() {
+        for id in body.select(is_old) {
             let op = body.op(id);
             let (clock, cond, success) = (op.operands()[0], op.operands()[1], Success(op.is::<OldFinish>()));
             Builder::before(body, id).build(ClockedTerminate {

@@ -206,8 +206,12 @@ impl Meaning {
 }
 
 /// The bits of `value`, if an op of any dialect defines it as a constant.
+#[inline]
 pub fn constant(body: &Body, value: Value) -> Option<Bits> {
-    let op = body.definer(value).filter(|op| op.operands().is_empty())?;
+    body.definer(value).filter(|op| op.operands().is_empty()).and_then(literal)
+}
+
+fn literal(op: OpRef) -> Option<Bits> {
     if let Meaning::Constant(bits) = Meaning::of(op)? { bits(op) } else { None }
 }
 

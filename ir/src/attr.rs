@@ -10,6 +10,10 @@ use std::sync::OnceLock;
 
 static TABLE: Interner<AttrKind<'static>> = Interner::new();
 
+/// Plain strings are most of a design's attributes. Each is the id of its text with this bit set,
+/// and needs no entry.
+const STRING: NonZeroU32 = NonZeroU32::new(1 << 31).unwrap();
+
 /// A constant. Equal attributes are equal handles.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Attr(NonZeroU32);
@@ -66,10 +70,14 @@ pub enum Location<'a> {
 impl Attr {
     /// Interns an attribute.
     pub fn new(kind: AttrKind) -> Self {
-        Self(TABLE.intern(kind, |entry| *entry == kind, || kind.leaked()))
+        match kind {
+            AttrKind::String(text, Type::NONE) => Self(text.0 | STRING),
+            _ => Self(TABLE.intern(kind, |entry| *entry == kind, || kind.leaked())),
+        }
     }
 
     /// `unit`
+    #[inline]
     pub fn unit() -> Self {
         static UNIT: OnceLock<Attr> = OnceLock::new();
         *UNIT.get_or_init(|| Self::new(AttrKind::Unit))
@@ -82,7 +90,13 @@ impl Attr {
 
     /// A signless integer.
     pub fn int(width: u32, value: u64) -> Self {
-        Self::bits(&Bits::from_u64(width, value))
+        // Bit positions and the numbers of keywords are asked for again and again.
+        static SMALL: [[OnceLock<Attr>; 64]; 2] = [const { [const { OnceLock::new() }; 64] }; 2];
+        let intern = || Self::bits(&Bits::from_u64(width, value));
+        match (width, value) {
+            (32 | 64, ..64) => *SMALL[width as usize / 64][value as usize].get_or_init(intern),
+            _ => intern(),
+        }
     }
 
     /// `true` or `false`.
@@ -92,7 +106,7 @@ impl Attr {
 
     /// A string.
     pub fn string(text: impl Into<Ident>) -> Self {
-        Self::new(AttrKind::String(text.into(), Type::NONE))
+        Self(text.into().0 | STRING)
     }
 
     /// `@name`
@@ -114,7 +128,12 @@ impl Attr {
 
     /// What the attribute is made of.
     pub fn kind(self) -> AttrKind<'static> {
-        *TABLE.get(self.0)
+        self.plain_string().map_or_else(|| *TABLE.get(self.0), |text| AttrKind::String(text, Type::NONE))
+    }
+
+    #[inline]
+    fn plain_string(self) -> Option<Ident> {
+        NonZeroU32::new(self.0.get().checked_sub(STRING.get())?).map(Ident)
     }
 
     /// The type of a typed attribute, or `none`.
@@ -137,8 +156,10 @@ impl Attr {
     }
 
     /// The text of a string.
+    #[inline]
     pub fn as_string(self) -> Option<Ident> {
-        if let AttrKind::String(text, _) = self.kind() { Some(text) } else { None }
+        let typed = || if let AttrKind::String(text, _) = self.kind() { Some(text) } else { None };
+        self.plain_string().or_else(typed)
     }
 
     /// The type that a type attribute holds.
@@ -193,6 +214,7 @@ impl Attr {
     }
 }
 
+#[inline]
 pub(crate) fn find(entries: &[NamedAttr], name: Ident) -> Option<Attr> {
     entries.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
 }

@@ -3,6 +3,7 @@
 mod edit;
 mod op_ref;
 mod uses;
+mod walk;
 
 pub use edit::{OpState, Point};
 pub use op_ref::OpRef;
@@ -118,6 +119,7 @@ struct RegionData {
 const _: () = assert!(size_of::<OpData>() <= 32);
 
 impl Span {
+    #[inline]
     fn range(self) -> std::ops::Range<usize> {
         self.start as usize..(self.start + self.len) as usize
     }
@@ -176,6 +178,7 @@ impl Body {
     }
 
     /// Reads an op.
+    #[inline]
     pub fn op(&self, op: Op) -> OpRef<'_> {
         OpRef::new(self, op)
     }
@@ -195,37 +198,8 @@ impl Body {
         self.blocks[block].last.map(|op| self.op(op))
     }
 
-    /// Every op at any depth, in the order of the text.
-    pub fn walk(&self) -> impl Iterator<Item = OpRef<'_>> {
-        self.walk_regions(&[self.root()])
-    }
-
-    fn walk_regions<'a>(&'a self, regions: &[Region]) -> impl Iterator<Item = OpRef<'a>> + use<'a> {
-        let enter = |pending: &mut SmallVec<[Op; 8]>, regions: &[Region]| {
-            let blocks = regions.iter().flat_map(|&region| self.blocks(region));
-            pending.extend(blocks.rev().filter_map(|&block| self.blocks[block].first.expand()));
-        };
-        // The op that comes next, and the ones at which to go on when its block ends.
-        let (mut upcoming, mut pending) = (None, SmallVec::new());
-        enter(&mut pending, regions);
-        std::iter::from_fn(move || {
-            let op = self.op(upcoming.take().or_else(|| pending.pop())?);
-            upcoming = self.layout[op.id()].next.expand();
-            if op.def().may_have_regions() {
-                pending.extend(upcoming.take());
-                enter(&mut pending, op.regions());
-            }
-            Some(op)
-        })
-    }
-
-    /// Every op of kind `T` at any depth, with its fields. The list is a copy, so the body can be
-    /// changed while it is gone through.
-    pub fn all<T: OpKind>(&self) -> Vec<(Op, T)> {
-        self.walk().filter_map(|op| Some((op.id(), op.get()?))).collect()
-    }
-
     /// The blocks of a region.
+    #[inline]
     pub fn blocks(&self, region: Region) -> &[Block] {
         &self.regions[region].blocks
     }
@@ -239,11 +213,13 @@ impl Body {
         self.blocks[block].label
     }
 
+    #[inline]
     pub(crate) fn region_of(&self, block: Block) -> Region {
         self.blocks[block].region
     }
 
     /// The op that holds a block; `None` for the entry block.
+    #[inline]
     pub fn parent(&self, block: Block) -> Option<OpRef<'_>> {
         self.regions[self.region_of(block)].parent.map(|op| self.op(op))
     }
@@ -254,31 +230,37 @@ impl Body {
     }
 
     /// The type of a value.
+    #[inline]
     pub fn ty(&self, value: Value) -> Type {
         self.values[value].ty
     }
 
     /// The SSA name of a value. It is a hint for output, and nothing may depend on it.
+    #[inline]
     pub fn name(&self, value: Value) -> Option<Ident> {
         self.values[value].name
     }
 
     /// What defines a value.
+    #[inline]
     pub fn origin(&self, value: Value) -> Origin {
         self.values[value].origin
     }
 
     /// The op that has `value` as a result.
+    #[inline]
     pub fn definer(&self, value: Value) -> Option<OpRef<'_>> {
         if let Origin::Result(op) = self.origin(value) { Some(self.op(op)) } else { None }
     }
 
     /// The fields of the op that defines `value`, if that is a `T`.
+    #[inline]
     pub fn get<T: OpKind>(&self, value: Value) -> Option<T> {
         self.definer(value)?.get()
     }
 
     /// The block in which a value is defined.
+    #[inline]
     pub fn home(&self, value: Value) -> Option<Block> {
         match self.origin(value) {
             Origin::Result(op) => self.layout[op].block.expand(),

@@ -43,6 +43,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Moves the insertion point, and takes the location of the op that it names.
+    #[inline]
     pub fn move_to(&mut self, point: Point) {
         self.point = point;
         if let Point::Before(op) | Point::After(op) = point {

@@ -89,7 +89,7 @@ pub struct Dealer<'a> {
 
 impl<'a> Dealer<'a> {
     /// `slots` are those of the op's kind. As a constant, they make most of this vanish.
-    #[inline]
+    #[inline(always)]
     pub fn new(op: OpRef<'a>, slots: &[OperandSlot]) -> Option<Self> {
         let (rest, fixed) = (op.operands(), slots.iter().filter(|slot| slot.arity == Arity::One).count());
         let share = rest.len().checked_sub(fixed)?.checked_div(slots.len() - fixed).unwrap_or(0);
@@ -100,7 +100,7 @@ impl<'a> Dealer<'a> {
         Some(Self { rest, share, sizes })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn deal(&mut self, arity: Arity) -> Option<&'a [Value]> {
         let length = match &mut self.sizes {
             Some(sizes) => sizes.split_off_first()?.as_u64()? as usize,
@@ -122,8 +122,20 @@ pub(crate) fn each_operand_field<'a>(
     op: OpRef<'a>,
     mut visit: impl FnMut(&'static OperandSlot, &'a [Value]),
 ) -> Option<()> {
-    let mut dealer = Dealer::new(op, op.def().operands)?;
-    for slot in op.def().operands {
+    let (slots, operands) = (op.def().operands, op.operands());
+    // Most kinds have a single list, or one operand in each field.
+    if let [only @ OperandSlot { arity: Arity::Variadic, .. }] = slots
+        && !op.def().segmented
+    {
+        visit(only, operands);
+        return Some(());
+    }
+    if slots.len() == operands.len() && !op.def().segmented {
+        slots.iter().zip(operands.chunks_exact(1)).for_each(|(slot, operand)| visit(slot, operand));
+        return Some(());
+    }
+    let mut dealer = Dealer::new(op, slots)?;
+    for slot in slots {
         visit(slot, dealer.deal(slot.arity)?);
     }
     dealer.is_done().then_some(())
@@ -265,6 +277,7 @@ attr_fields! {
 
 impl AttrField for bool {
     const EXPECTED: &'static str = "a unit attribute";
+    #[inline]
     fn from_attr(attr: Option<Attr>) -> Option<Self> {
         attr.map_or(Some(false), |attr| (attr == Attr::unit()).then_some(true))
     }

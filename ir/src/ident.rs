@@ -1,16 +1,36 @@
 //! Interned strings.
 
 use crate::intern::Interner;
+use std::cell::Cell;
 use std::cmp::Ordering;
 use std::fmt;
 use std::num::NonZeroU32;
 use std::ops::Deref;
 
-static TABLE: Interner<Box<str>> = Interner::new();
+static TABLE: Interner<&'static str> = Interner::new();
+
+/// Texts are copied into blocks of this many bytes, which saves an allocation for each.
+const BLOCK: usize = 32 << 10;
+
+thread_local! {
+    /// The rest of this thread's block.
+    static SPARE: Cell<&'static mut [u8]> = const { Cell::new(&mut []) };
+}
+
+fn store(text: &str) -> &'static str {
+    if text.len() > BLOCK / 16 {
+        return String::from(text).leak();
+    }
+    let spare = Some(SPARE.take()).filter(|spare| spare.len() >= text.len());
+    let (copy, rest) = spare.unwrap_or_else(|| vec![0; BLOCK].leak()).split_at_mut(text.len());
+    SPARE.set(rest);
+    copy.copy_from_slice(text.as_bytes());
+    str::from_utf8(copy).expect("it is a copy of a string")
+}
 
 /// An interned string: four bytes, compared in one instruction, and ordered by its text.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Ident(NonZeroU32);
+pub struct Ident(pub(crate) NonZeroU32);
 
 /// The [`Ident`] of a literal, interned once.
 ///
@@ -29,10 +49,11 @@ macro_rules! ident {
 impl Ident {
     /// Interns `text`.
     pub fn new(text: &str) -> Self {
-        Self(TABLE.intern(text, |entry| **entry == *text, || text.into()))
+        Self(TABLE.intern(text, |&entry| entry == text, || store(text)))
     }
 
     /// The text.
+    #[inline]
     pub fn as_str(self) -> &'static str {
         TABLE.get(self.0)
     }
@@ -58,6 +79,7 @@ impl Default for Ident {
 
 impl Deref for Ident {
     type Target = str;
+    #[inline]
     fn deref(&self) -> &str {
         self.as_str()
     }

@@ -247,6 +247,7 @@ impl OpDef {
     }
 
     /// Whether it has a trait.
+    #[inline]
     pub fn has(&self, property: Trait) -> bool {
         self.traits >> property as u32 & 1 == 1
     }
@@ -257,15 +258,18 @@ impl OpDef {
         self.interfaces.iter().find_map(|&interface| (interface as &dyn Any).downcast_ref())
     }
 
+    #[inline]
     pub(crate) fn may_have_regions(&self) -> bool {
         self.regions != Count::Exactly(0)
     }
 
+    #[inline]
     pub(crate) fn compiled_format(&self, template: &'static str) -> &Format {
         self.format.get_or_init(|| Format::compile(self, template))
     }
 
     /// The name of each of `attrs`.
+    #[inline]
     pub(crate) fn attr_names(&self) -> &[Ident] {
         self.attr_names.get_or_init(|| self.attrs.iter().map(|slot| Ident::new(slot.name)).collect())
     }

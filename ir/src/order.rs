@@ -1,7 +1,14 @@
 //! Orders of the ops of a graph, found without recursion.
 
-use crate::{Body, Op, OpRef, Trait};
-use cranelift_entity::EntitySet;
+use crate::{Body, Op, Trait, Value};
+use cranelift_entity::EntityRef;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visit {
+    Unseen,
+    Open,
+    Done,
+}
 
 /// Every op of a body, each [pure](Trait::Pure) one before its users, except around a cycle of
 /// pure ops. Otherwise the order is that of the text.
@@ -11,26 +18,31 @@ pub fn definitions_first(body: &Body) -> Vec<Op> {
 
 /// The same order, and ops that between them lie on every cycle of pure ops.
 pub(crate) fn definitions_first_with_cycles(body: &Body) -> (Vec<Op>, Vec<Op>) {
-    let (mut closing, mut done) = (Vec::new(), EntitySet::with_capacity(body.op_count()));
-    let mut order = Vec::with_capacity(body.op_count());
-    let mut seen = EntitySet::with_capacity(body.op_count());
-    let mut path: Vec<(OpRef, usize)> = Vec::new();
+    let (mut order, mut closing) = (Vec::with_capacity(body.op_count()), Vec::new());
+    let mut visits = vec![Visit::Unseen; body.op_count()];
+    // The ops that wait for the one at hand, each with its operands that are still to come.
+    let mut path: Vec<(Op, &[Value])> = Vec::new();
     for start in body.walk() {
-        if seen.insert(start.id()) {
-            path.push((start, 0));
+        if visits[start.id().index()] != Visit::Unseen {
+            continue;
         }
-        while let Some((op, next)) = path.last_mut() {
-            let Some(&operand) = op.operands().get(*next) else {
-                done.insert(*order.push_mut(op.id()));
-                path.pop();
+        visits[start.id().index()] = Visit::Open;
+        let mut current = Some((start.id(), start.operands()));
+        while let Some((op, operands)) = &mut current {
+            let Some(&operand) = operands.split_off_first() else {
+                visits[order.push_mut(*op).index()] = Visit::Done;
+                current = path.pop();
                 continue;
             };
-
-            *next += 1;
-            match body.definer(operand).filter(|op| op.has(Trait::Pure) && !done.contains(op.id())) {
-                Some(definer) if seen.insert(definer.id()) => path.push((definer, 0)),
-                Some(definer) => closing.push(definer.id()),
-                None => {}
+            let Some(definer) = body.definer(operand) else { continue };
+            match &mut visits[definer.id().index()] {
+                Visit::Done => {}
+                _ if !definer.has(Trait::Pure) => {}
+                Visit::Open => closing.push(definer.id()),
+                visit => {
+                    *visit = Visit::Open;
+                    path.extend(current.replace((definer.id(), definer.operands())));
+                }
             }
         }
     }

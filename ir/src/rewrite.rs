@@ -1,7 +1,7 @@
 //! Patterns, and the worklist driver that applies them until none matches.
 
 use crate::{Body, Builder, Diagnostic, Op, OpDef, OpKind, OpRef, Point, Result, Trait, Value};
-use cranelift_entity::{EntityRef, EntitySet};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::{Deref, DerefMut};
@@ -13,9 +13,8 @@ pub struct Pinned(pub fn(OpRef) -> bool);
 
 /// Whether an op may be erased once nothing uses it. One that defines a symbol may not.
 pub fn is_removable(op: OpRef) -> bool {
-    let named = |&(name, _): &crate::NamedAttr| {
-        name == crate::ident!("inner_sym") || name == crate::ident!("sym_name")
-    };
+    let symbols = [crate::ident!("inner_sym"), crate::ident!("sym_name")];
+    let named = |&(name, _): &crate::NamedAttr| name == symbols[0] || name == symbols[1];
     (op.has(Trait::Pure) || op.has(Trait::Removable))
         && !op.attrs().iter().any(named)
         && !op.def().interface::<Pinned>().is_some_and(|pinned| pinned.0(op))
@@ -28,8 +27,13 @@ type Apply = dyn Fn(&mut Rewriter, Op) -> Result<bool> + Send + Sync;
 pub struct Pattern {
     name: &'static str,
     root: Option<&'static OpDef>,
+    filter: Option<&'static Filter>,
     apply: Arc<Apply>,
 }
+
+/// A condition that many patterns put on their op. Declare it as a `static`: the driver knows it by
+/// its address, and tests it once for all of them.
+pub struct Filter(pub fn(OpRef) -> bool);
 
 impl Pattern {
     /// A rewrite of ops of kind `root`, or of any kind. `apply` says whether it changed anything;
@@ -39,7 +43,12 @@ impl Pattern {
         root: Option<&'static OpDef>,
         apply: impl Fn(&mut Rewriter, Op) -> Result<bool> + Send + Sync + 'static,
     ) -> Self {
-        Self { name, root, apply: Arc::new(apply) }
+        Self { name, root, filter: None, apply: Arc::new(apply) }
+    }
+
+    /// Has it apply only to the ops that pass `filter`.
+    pub fn only(self, filter: &'static Filter) -> Self {
+        Self { filter: Some(filter), ..self }
     }
 
     /// A rewrite of a `T` with one result: `fold` returns the value that replaces it, which it may
@@ -77,6 +86,7 @@ impl Pattern {
     }
 
     /// The kind of op that it applies to; `None` for any.
+    #[inline]
     pub fn root(&self) -> Option<&'static OpDef> {
         self.root
     }
@@ -97,18 +107,18 @@ pub struct Rewriter<'a> {
 #[derive(Default)]
 struct Worklist {
     stack: Vec<Op>,
-    members: EntitySet<Op>,
+    members: SecondaryMap<Op, bool>,
 }
 
 impl Worklist {
     fn push(&mut self, op: Op) {
-        if self.members.insert(op) {
+        if !std::mem::replace(&mut self.members[op], true) {
             self.stack.push(op);
         }
     }
 
     fn pop(&mut self) -> Option<Op> {
-        self.stack.pop().inspect(|&op| _ = self.members.remove(op))
+        self.stack.pop().inspect(|&op| self.members[op] = false)
     }
 }
 
@@ -277,15 +287,18 @@ impl Patterns {
         order: Vec<Op>,
         frozen: &rustc_hash::FxHashSet<Op>,
     ) -> Result<Vec<(&'static str, u64)>> {
-        let mut worklist = Worklist::default();
-        order.into_iter().rev().for_each(|op| worklist.push(op));
-        let mut budget =
-            Self::REWRITES_PER_OP * body.walk().map(|op| 1 + op.operands().len()).sum::<usize>() + 100_000;
+        let mut worklist = Worklist { stack: order, members: SecondaryMap::with_capacity(body.op_count()) };
+        worklist.stack.reverse();
+        let mut budget = 100_000;
+        for &op in &worklist.stack {
+            worklist.members[op] = true;
+            budget += Self::REWRITES_PER_OP * (1 + body.op(op).operands().len());
+        }
         let mut counts = vec![0; self.patterns.len()];
         let (builder, inherited) = (Builder::at_end(body), &self.inherited[..]);
         let mut rewriter = Rewriter { builder, root: Op::new(0), worklist, inherited, first_new: 0 };
         while let Some(op) = rewriter.worklist.pop() {
-            if rewriter.op(op).is_erased() || frozen.contains(&op) {
+            if rewriter.op(op).is_erased() || !frozen.is_empty() && frozen.contains(&op) {
                 continue;
             }
             if !rewriter.op(op).is_used() && is_removable(rewriter.op(op)) {
@@ -308,8 +321,15 @@ impl Patterns {
     fn rewrite(&self, rewriter: &mut Rewriter, op: Op) -> Result<Option<usize>> {
         let operands = SmallVec::<[Value; 8]>::from_slice(rewriter.op(op).operands());
         rewriter.root = op;
+        let mut tested: Option<(&Filter, bool)> = None;
         for &index in self.by_root.get(&address(rewriter.op(op).def())).unwrap_or(&self.rootless) {
             let pattern = &self.patterns[index];
+            if let Some(filter) = pattern.filter {
+                tested = tested.filter(|tested| std::ptr::eq(tested.0, filter));
+                if !tested.get_or_insert_with(|| (filter, filter.0(rewriter.op(op)))).1 {
+                    continue;
+                }
+            }
             rewriter.first_new = rewriter.op_count();
             rewriter.move_to(Point::Before(op));
             let blame = |error: Diagnostic| {

@@ -34,6 +34,7 @@ impl Loc {
     }
 
     /// The same position, with a location attribute.
+    #[inline]
     pub fn with_written(self, written: Option<Attr>) -> Self {
         Self { written, ..self }
     }
@@ -59,6 +60,7 @@ impl SourceFile {
     }
 
     /// The position of a byte of [`SourceFile::text`].
+    #[inline]
     pub fn loc(&self, offset: usize) -> Loc {
         let offset = self.base + offset.min(self.text.len()) as u32;
         Loc { offset: NonZeroU32::new(offset), written: None }

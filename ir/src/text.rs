@@ -9,6 +9,7 @@ mod parse_op;
 mod parser;
 mod print_op;
 mod printer;
+mod scope;
 mod strings;
 
 pub(crate) use aliases::Aliases;

@@ -94,16 +94,23 @@ impl Type {
     }
 
     /// The type with every dialect's aliases resolved, at any depth.
+    #[inline]
     pub fn canonical(self) -> Self {
+        if self.0 <= NONE { self } else { self.unaliased() }
+    }
+
+    fn unaliased(self) -> Self {
         self.entry().and_then(|entry| entry.canonical).unwrap_or(self)
     }
 
     /// Whether the two differ in aliases at most.
+    #[inline]
     pub fn matches(self, other: Self) -> bool {
         self == other || self.canonical() == other.canonical()
     }
 
     /// `N`, if this is `iN` or an alias of it.
+    #[inline]
     pub fn as_int(self) -> Option<u32> {
         Some(self.canonical().0).filter(|&id| id < NONE)
     }
@@ -117,11 +124,17 @@ impl Type {
     }
 
     /// The number of bits in a value of this type, if that is known.
+    #[inline]
     pub fn bits(self) -> Option<u64> {
-        if self.0 < NONE { Some(self.0.into()) } else { self.entry()?.bits }
+        if self.0 < NONE { Some(self.0.into()) } else { self.listed_bits() }
+    }
+
+    fn listed_bits(self) -> Option<u64> {
+        self.entry()?.bits
     }
 
     /// [`Type::bits`], if a value of that many can be computed with: see [`limits::WIDTH`].
+    #[inline]
     pub fn width(self) -> Option<u32> {
         self.bits().filter(|&bits| bits <= limits::WIDTH.into()).map(|bits| bits as u32)
     }

@@ -2,7 +2,7 @@
 
 use crate::field::{Arity, each_operand_field};
 use crate::{Body, Count, Design, Loc, Op, OpRef, Origin, Region, Result, Scope, Trait, Unit, ensure};
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntityRef, EntitySet};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
@@ -22,7 +22,7 @@ pub(crate) fn unit(unit: Unit) -> Result<()> {
 
 /// Checks what every op declares, and that every operand is in scope.
 fn structure(body: &Body, has_body: impl Fn(Op) -> bool) -> Result<()> {
-    let mut seen = EntitySet::<Op>::with_capacity(body.op_count());
+    let mut seen = vec![false; body.op_count()];
     // The regions around the op at hand, outermost first, and the same as a set.
     let (mut path, mut open) = (vec![body.root()], EntitySet::<Region>::new());
     open.insert(body.root());
@@ -38,12 +38,14 @@ fn structure(body: &Body, has_body: impl Fn(Op) -> bool) -> Result<()> {
             }
         }
         operands_in_scope(op, &open, &seen)?;
-        seen.insert(op.id());
+        seen[op.id().index()] = true;
         if op.def().known {
             ensure!(op.has(Trait::Unit) == has_body(op.id()), op, "must be at the top level, with a body");
             fields(op)?;
             operand_types(op)?;
-            regions(op)?;
+            if op.def().may_have_regions() {
+                regions(op)?;
+            }
             ensure!(
                 !op.has(Trait::Terminator) || op.next().is_none(),
                 op,
@@ -54,9 +56,13 @@ fn structure(body: &Body, has_body: impl Fn(Op) -> bool) -> Result<()> {
     Ok(())
 }
 
-fn operands_in_scope(op: OpRef, open: &EntitySet<Region>, seen: &EntitySet<Op>) -> Result<()> {
-    let body = op.body();
+fn operands_in_scope(op: OpRef, open: &EntitySet<Region>, seen: &[bool]) -> Result<()> {
+    let (body, block) = (op.body(), op.block());
     for (index, &value) in op.operands().iter().enumerate() {
+        if matches!(body.origin(value), Origin::Result(definer) if seen[definer.index()] && body.op(definer).block() == block)
+        {
+            continue;
+        }
         let Some(home) = body.home(value) else {
             let what = match body.origin(value) {
                 Origin::BackEdge => "a back edge that was never resolved",
@@ -69,7 +75,7 @@ fn operands_in_scope(op: OpRef, open: &EntitySet<Region>, seen: &EntitySet<Op>) 
             return defined(op.error(format!("uses operand {index} outside the region that defines it")));
         }
         if let Origin::Result(definer) = body.origin(value)
-            && !seen.contains(definer)
+            && !seen[definer.index()]
             && body.parent(home).is_some_and(|parent| parent.has(Trait::Sequential))
         {
             return defined(op.error(format!("uses operand {index} before it is defined")));
@@ -106,8 +112,11 @@ pub(crate) fn fields(op: OpRef) -> Result<()> {
 fn operand_types(op: OpRef) -> Result<()> {
     let mut misfit = None;
     each_operand_field(op, |slot, group| {
-        let mut types = group.iter().map(|&value| op.body().ty(value));
-        misfit = misfit.or_else(|| Some((slot, types.find(|&ty| !slot.constraint.accepts(ty))?)));
+        for ty in group.iter().map(|&value| op.body().ty(value)) {
+            if !slot.constraint.accepts(ty) {
+                misfit.get_or_insert((slot, ty));
+            }
+        }
     });
     if let Some((slot, ty)) = misfit {
         return Err(op.error(format!(

@@ -40,8 +40,7 @@ pub(super) fn upgrade(design: &mut Design) -> Result<()> {
 /// Checks each invoke while the places of its bindings are known. Returns the cells, each with its
 /// component, that invokes in CIRCT's form supply.
 fn name_bindings(body: &mut Body, scope: Scope) -> Result<Vec<(Ident, Ident)>> {
-    let invokes =
-        body.walk().filter(|op| op.is::<Invoke>() || op.is::<StaticInvoke>()).map(OpRef::id).collect_vec();
+    let invokes = body.select(|op| op.is::<Invoke>() || op.is::<StaticInvoke>());
     if invokes.is_empty() {
         return Ok(Vec::new());
     }

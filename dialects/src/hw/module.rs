@@ -135,6 +135,7 @@ pub fn instantiate(b: &mut Builder, name: Ident, module: Ident, ports: &[Port], 
 }
 
 /// The name of the module that `op` instantiates, if it is an instance. Takes constant time.
+#[inline]
 pub fn callee(op: OpRef) -> Option<Ident> {
     op.is::<Instance>().then(|| op.attr(ident!("moduleName"))?.as_symbol()).flatten()
 }

@@ -45,12 +45,10 @@ fn internal_modules(design: &Design, graph: &InstanceGraph) -> FxHashSet<Op> {
     };
     let mut names = design.map_units(|unit| {
         let mut found = Vec::new();
-        unit.body
-            .walk()
-            .filter(|op| {
-                op.attr(ident!("symbols")).or(op.attr(ident!("doNotPrint"))).is_some() || !op.def().is_known()
-            })
-            .for_each(|op| named(op, &mut found));
+        let marks = [ident!("symbols"), ident!("doNotPrint")];
+        let may_name =
+            |op: &OpRef| !op.def().is_known() || op.attrs().iter().any(|entry| marks.contains(&entry.0));
+        unit.body.select(may_name).into_iter().for_each(|op| named(unit.body.op(op), &mut found));
         found
     });
     design.top().walk().for_each(|op| named(op, names.push_mut(Vec::new())));

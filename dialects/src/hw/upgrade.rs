@@ -7,7 +7,7 @@ use super::{
 use gatewright_ir::{Attr, AttrField, Body, Design, Ident, Op, OpRef, Result, Type, TypeKind, ident};
 
 pub(super) fn upgrade(design: &mut Design) -> Result<()> {
-    let modules: Vec<Op> = design.top().walk().filter(|&op| is_module(op)).map(OpRef::id).collect();
+    let modules: Vec<Op> = design.top().select(|&op| is_module(op));
     for module in modules {
         signature(design.top_mut(), module);
         parameters(design.top_mut(), module);
@@ -16,7 +16,7 @@ pub(super) fn upgrade(design: &mut Design) -> Result<()> {
         let may_be_old = |op: &OpRef| {
             op.is::<Instance>() || op.attr(ident!("inner_sym")).or(op.attr(ident!("field"))).is_some()
         };
-        for op in body.walk().filter(may_be_old).map(OpRef::id).collect::<Vec<_>>() {
+        for op in body.select(may_be_old) {
             if body.op(op).is::<Instance>() {
                 parameters(body, op);
             }

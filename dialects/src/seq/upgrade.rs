@@ -6,8 +6,7 @@ use rustc_hash::FxHashMap;
 
 pub(super) fn upgrade(design: &mut Design) -> Result<()> {
     design.map_bodies(|body, _| {
-        let clocked: Vec<Op> =
-            body.walk().filter(|&op| !clock_operands(op).is_empty()).map(OpRef::id).collect();
+        let clocked: Vec<Op> = body.select(|&op| !clock_operands(op).is_empty());
         clocked.iter().for_each(|&op| clock_result(body, op));
         let mut clocks = FxHashMap::default();
         for op in clocked {

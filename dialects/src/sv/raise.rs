@@ -138,7 +138,7 @@ fn is_declaration(op: OpRef) -> bool {
 
 impl Raiser<'_> {
     fn declare(&mut self) -> Result<()> {
-        for id in self.b.walk().filter(|&op| is_declaration(op)).map(OpRef::id).collect_vec() {
+        for id in self.b.select(|&op| is_declaration(op)) {
             let op = self.b.op(id);
             let (reference, init) = (op.result(0), op.operands().first().copied());
             let ty = hw::referent(op.ty()).expect("a declaration gives a reference");

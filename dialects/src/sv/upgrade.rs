@@ -29,7 +29,8 @@ fn upgrade_ops(body: &mut Body) -> Vec<Ident> {
         (ElaborationInfo::def(), Info::def()),
     ];
     let (mut kinds, mut lists, mut names) = (Vec::new(), Vec::new(), Vec::new());
-    for op in body.walk() {
+    let may_be_old = |op: &OpRef| op.name().starts_with("sv.") || op.attr(ident!("sv.attributes")).is_some();
+    for op in body.select(may_be_old).into_iter().map(|op| body.op(op)) {
         kinds.extend(
             renamed.iter().find(|pair| pair.0 == op.def() && is_procedural(op)).map(|pair| (op.id(), pair.1)),
         );

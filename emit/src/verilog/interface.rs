@@ -86,7 +86,12 @@ impl<'a> Interfaces<'a> {
         graph
             .instances(unit.op.id())
             .for_each(|site| namespace.reserve(self.of(site.parent).ops[&site.instance]));
-        for (op, symbol) in unit.body.walk().filter_map(|op| Some((op, InnerSym::of(op)?.name()?))) {
+        let marked = unit
+            .body
+            .select(|op| op.attr(ident!("inner_sym")).is_some())
+            .into_iter()
+            .map(|op| unit.body.op(op));
+        for (op, symbol) in marked.filter_map(|op| Some((op, InnerSym::of(op)?.name()?))) {
             let name =
                 ops.entry(op.id()).or_insert_with(|| namespace.fresh(declared_name(op).unwrap_or(symbol)));
             symbols.insert(symbol, *name);

@@ -60,6 +60,11 @@ impl Namespace {
         }
     }
 
+    /// Makes room for `count` more names.
+    pub(super) fn expect(&mut self, count: usize) {
+        self.taken.reserve(count);
+    }
+
     pub(super) fn reserve(&mut self, name: Ident) {
         self.taken.insert(name);
     }
@@ -79,7 +84,7 @@ impl Namespace {
         let mut name = stem;
         while self.is_keyword(name) || is_barred(name) || !self.taken.insert(name) {
             let suffix = self.suffixes.entry(stem).or_default();
-            name = format!("{stem}_{suffix}").into();
+            name = [&stem, "_", itoa::Buffer::new().format(*suffix)].concat().into();
             *suffix += 1;
         }
         name
@@ -99,7 +104,7 @@ impl Namespace {
 fn is_identifier(name: &str) -> bool {
     name.len() <= LONGEST
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && name.bytes().fold(true, |all, byte| all & (byte.is_ascii_alphanumeric() | (byte == b'_')))
 }
 
 pub(super) fn legal(hint: Ident) -> Ident {
@@ -143,15 +148,17 @@ pub(super) fn is_cxx_word(name: Ident) -> bool {
 
 /// A Verilog string literal.
 pub(super) fn quoted(text: &str) -> String {
-    let mut literal = String::from('"');
-    for byte in string_bytes(text) {
-        match byte {
+    let mut literal = String::with_capacity(text.len() + 8) + "\"";
+    for run in text.split_inclusive(|c| !matches!(c, ' ' | '!' | '#'..='[' | ']'..='~')) {
+        let (plain, last) = run.split_at(run.floor_char_boundary(run.len() - 1));
+        literal.push_str(plain);
+        string_bytes(last).for_each(|byte| match byte {
             b'\n' => literal.push_str("\\n"),
             b'\t' => literal.push_str("\\t"),
             b'"' | b'\\' => literal.extend(['\\', byte.into()]),
             b' '..=b'~' => literal.push(byte.into()),
             _ => _ = write!(literal, "\\{byte:03o}"),
-        }
+        });
     }
     literal + "\""
 }

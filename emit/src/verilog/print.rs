@@ -7,7 +7,7 @@ mod writer;
 
 pub(super) use expression::operator;
 
-use super::model::{Module, NetId, NetKind, SYNTHESIS, ScopeId, Statement, Width};
+use super::model::{Module, Net, NetId, NetKind, SYNTHESIS, ScopeId, Statement, Width};
 use super::names::{Namespace, breaks_attribute, commented, is_cxx_word, starts_command};
 use super::options::Style;
 use gatewright_dialects::sv::Attribute;
@@ -61,6 +61,9 @@ pub(super) fn attribute_prefix(attributes: &[Attribute]) -> String {
 
 /// ` /* a */`, for those that are. Yosys allows none before an assignment, so there `all` are.
 pub(super) fn attribute_suffix(attributes: &[Attribute], all: bool) -> String {
+    if attributes.is_empty() {
+        return String::new();
+    }
     let comments = attributes.iter().filter(|attribute| all || is_comment(attribute));
     comments.map(|attribute| format!(" /* {} */", commented(&attribute_text(attribute)))).join("")
 }
@@ -73,6 +76,18 @@ fn attribute_text(attribute: &Attribute) -> String {
     attribute
         .expression
         .map_or_else(|| attribute.name.to_string(), |value| format!("{} = {value}", attribute.name))
+}
+
+/// `[7:0] `, or nothing for one bit.
+fn range<'w, 'a>(out: &'w mut Writer<'a>, net: &Net) -> &'w mut Writer<'a> {
+    match (net.width, net.stride) {
+        (Width::Fixed(width), Some(stride)) => {
+            out.text("[").number(width / stride - 1).text(":0][").number(stride - 1).text(":0] ")
+        }
+        (Width::Fixed(width @ 2..), None) => out.text("[").number(width - 1).text(":0] "),
+        (Width::Symbolic(width), _) => out.text("[").text(&width).text("-1:0] "),
+        _ => out,
+    }
 }
 
 impl Printer<'_> {
@@ -142,32 +157,21 @@ impl Printer<'_> {
     }
 
     fn ports(&mut self, ports: &[NetId]) {
-        let ranges: Vec<String> = ports.iter().map(|&net| self.range(net)).collect();
-        let column = ranges.iter().map(String::len).max().unwrap_or(0);
-        self.list(ports.iter().zip(&ranges), |p, (&net, range)| {
+        let mut scratch = self.out.fresh();
+        let lengths =
+            ports.iter().map(|&net| range(&mut scratch, &self.module.nets[net]).discard()).collect_vec();
+        let column = lengths.iter().copied().max().unwrap_or(0);
+        self.list(ports.iter().zip(lengths), |p, (&net, length)| {
             let net = &p.module.nets[net];
             p.out.text(match net.kind {
                 NetKind::Input => "input  ",
                 NetKind::Output => "output ",
                 _ => "inout  ",
             });
-            p.out
-                .text(if p.style.wire_in_ports { "wire " } else { "" })
-                .text(range)
-                .pad(column - range.len())
-                .text(&net.name);
+            p.out.text(if p.style.wire_in_ports { "wire " } else { "" });
+            range(&mut p.out, net).pad(column - length).text(&net.name);
             net.loc
         });
-    }
-
-    /// `[7:0] `, or nothing for one bit.
-    fn range(&self, net: NetId) -> String {
-        match (self.module.nets[net].width, self.module.nets[net].stride) {
-            (Width::Fixed(width), Some(stride)) => format!("[{}:0][{}:0] ", width / stride - 1, stride - 1),
-            (Width::Fixed(width @ 2..), None) => format!("[{}:0] ", width - 1),
-            (Width::Symbolic(width), _) => format!("[{width}-1:0] "),
-            _ => String::new(),
-        }
     }
 
     /// The declarations, wires and statements of a scope, and then a sink for its unused bits.
@@ -260,13 +264,9 @@ impl Printer<'_> {
         let net = &self.module.nets[id];
         self.usage.declare(id);
         self.waived(&net.waivers, |p| {
-            let range = p.range(id);
-            p.out.text(&attribute_prefix(&net.attributes)).text(if net.kind == NetKind::Wire {
-                "wire "
-            } else {
-                "reg  "
-            });
-            p.out.text(&range).text(&net.name);
+            p.out.text(&attribute_prefix(&net.attributes));
+            p.out.text(if net.kind == NetKind::Wire { "wire " } else { "reg  " });
+            range(&mut p.out, net).text(&net.name);
             net.depth.inspect(|depth| _ = p.out.text(" [0:").number(depth - 1).text("]"));
             value.inspect(|&word| p.definition(word));
             p.out.text(&attribute_suffix(&net.attributes, false)).text(";").end(net.loc);

@@ -1,12 +1,10 @@
 //! Finds asynchronous resets that are data too, anywhere in the hierarchy. Verilator warns of
 //! those, and the warning is waived only where the design causes it.
 
-use cranelift_entity::EntityRef;
-use gatewright_dialects::hw::{self, InstanceGraph};
+use gatewright_dialects::hw::{self, InstanceGraph, Site};
 use gatewright_dialects::word::Meaning;
 use gatewright_dialects::{seq, sv};
-use gatewright_ir::{Design, Op, OpRef, Value, ident};
-use petgraph::unionfind::UnionFind;
+use gatewright_ir::{Design, Op, OpRef, Unit, Use, Value, ident};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The positions of the operands that may be asynchronous resets.
@@ -27,53 +25,84 @@ fn is_connection(op: OpRef) -> bool {
 /// The module and op of each register or process with such a reset.
 pub(super) fn mixed(design: &Design, graph: &InstanceGraph) -> FxHashSet<(Op, Op)> {
     let resets = design.map_units(|unit| {
-        let resets = unit
-            .body
-            .walk()
-            .flat_map(|op| op.operands()[asynchronous(op)].iter().map(move |&reset| (op.id(), reset)));
+        let ops = unit.body.select(|&op| !asynchronous(op).is_empty()).into_iter().map(|op| unit.body.op(op));
+        let resets =
+            ops.flat_map(|op| op.operands()[asynchronous(op)].iter().map(move |&reset| (op.id(), reset)));
         resets.map(|(op, reset)| (unit.op.id(), op, reset)).collect::<Vec<_>>()
     });
-    let resets = resets.concat();
-    if resets.is_empty() {
-        return FxHashSet::default();
-    }
-
-    // Values that are one net, through ports and wires, share a class.
-    let (mut starts, mut count) = (FxHashMap::default(), 0);
-    for unit in design.units() {
-        starts.insert(unit.op.id(), count);
-        count += unit.body.value_count();
-    }
-    let key = |module: Op, value: Value| (starts[&module] + value.index()) as u32;
-    let (mut nets, mut data) = (UnionFind::<u32>::new(count), Vec::new());
-    for unit in design.units().filter(|unit| unit.op.is::<hw::Module>()) {
-        let module = unit.op.id();
-        for site in graph.children(module) {
-            let (instance, Some(child)) = (unit.body.op(site.instance), design.unit(site.child)) else {
-                continue;
-            };
-            let inner = child.body.arguments(child.body.entry()).iter().chain(hw::output_values(child.body));
-            let outer = instance.operands().iter().copied().chain(instance.results());
-            outer
-                .zip(inner)
-                .for_each(|(outer, &inner)| _ = nets.union(key(module, outer), key(site.child, inner)));
+    // For each value that has been reached, its net; for each net, whether it is data.
+    let (mut nets, mut is_data) = (FxHashMap::<(Op, Value), usize>::default(), Vec::new());
+    let mut is_mixed = |module, reset| {
+        let net = *nets.get(&(module, reset)).unwrap_or(&is_data.len());
+        if net == is_data.len() {
+            let (mut pending, found) = (vec![(module, reset)], is_data.push_mut(false));
+            while let Some((module, value)) = pending.pop() {
+                if nets.insert((module, value), net).is_none() {
+                    follow_back(design, graph, module, value, &mut pending);
+                    *found |= follow_uses(design, graph, module, value, &mut pending);
+                }
+            }
         }
-        for op in unit.body.walk().filter(|op| !op.is::<hw::Instance>() && !op.is::<hw::Output>()) {
-            if is_connection(op) {
-                let other = op.results().next().unwrap_or_else(|| op.operands()[1]);
-                nets.union(key(module, op.operands()[0]), key(module, other));
-            } else {
-                let operands =
-                    op.operands().iter().enumerate().filter(|(index, _)| !asynchronous(op).contains(index));
-                data.extend(operands.map(|(_, &value)| key(module, value)));
+        is_data[net]
+    };
+    let mixed = resets.into_iter().flatten().filter(|&(module, _, reset)| is_mixed(module, reset));
+    mixed.map(|(module, op, _)| (module, op)).collect()
+}
+
+fn child<'a>(design: &'a Design, instance: OpRef) -> Option<Unit<'a>> {
+    design.unit(design.lookup(hw::callee(instance)?)?.id())
+}
+
+/// Adds the values that are the same net as `value` by way of its definition.
+fn follow_back(
+    design: &Design,
+    graph: &InstanceGraph,
+    module: Op,
+    value: Value,
+    same: &mut Vec<(Op, Value)>,
+) {
+    let body = design.body(module);
+    match body.definer(value) {
+        Some(op) if is_connection(op) => same.push((module, op.operands()[0])),
+        Some(op) => same.extend(child(design, op).and_then(|child| {
+            Some((child.op.id(), *hw::output_values(child.body).get(op.result_index(value)?)?))
+        })),
+        // Arguments are made in order, so their handles are sorted.
+        None => {
+            if let Ok(input) = body.arguments(body.entry()).binary_search(&value) {
+                let outside =
+                    |site: Site| (site.parent, design.body(site.parent).op(site.instance).operands()[input]);
+                same.extend(graph.instances(module).map(outside));
             }
         }
     }
-    let mut is_data = vec![false; count];
-    data.into_iter().for_each(|value| is_data[nets.find_mut(value) as usize] = true);
-    resets
-        .into_iter()
-        .filter(|&(module, _, reset)| is_data[nets.find(key(module, reset)) as usize])
-        .map(|(module, op, _)| (module, op))
-        .collect()
+}
+
+/// Adds those that are by way of its uses, and says whether any other use is as data.
+fn follow_uses(
+    design: &Design,
+    graph: &InstanceGraph,
+    module: Op,
+    value: Value,
+    same: &mut Vec<(Op, Value)>,
+) -> bool {
+    let (body, mut is_data) = (design.body(module), false);
+    for Use { op, index } in body.uses(value) {
+        let op = body.op(op);
+        if op.is::<hw::Output>() {
+            let outside =
+                |site: Site| (site.parent, design.body(site.parent).op(site.instance).result(index));
+            same.extend(graph.instances(module).map(outside));
+        } else if op.is::<hw::Instance>() {
+            same.extend(
+                child(design, op)
+                    .map(|child| (child.op.id(), child.body.arguments(child.body.entry())[index])),
+            );
+        } else if is_connection(op) {
+            same.extend(op.operands().iter().copied().chain(op.results()).map(|other| (module, other)));
+        } else {
+            is_data |= !asynchronous(op).contains(&index);
+        }
+    }
+    is_data
 }

@@ -41,6 +41,8 @@ pub(super) fn name_expressions(module: &mut Module, style: &Style) {
     // Wires that have a name of their own choose first.
     let (hinted, unhinted): (Vec<Word>, Vec<Word>) =
         named.iter().partition(|&&word| graph[word].hint.is_some());
+    module.namespace.expect(named.len());
+    module.nets.reserve_exact(named.len());
     hinted.into_iter().chain(unhinted).for_each(|word| add_wire(module, word));
     for word in named {
         let scope = module.graph[word].scope;

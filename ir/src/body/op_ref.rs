@@ -26,26 +26,31 @@ impl<'a> OpRef<'a> {
     }
 
     /// The descriptor of its kind.
+    #[inline]
     pub fn def(self) -> &'static OpDef {
         self.body.ops[self.id].def
     }
 
     /// The name of its kind, such as `comb.add`.
+    #[inline]
     pub fn name(self) -> &'static str {
         self.def().name()
     }
 
     /// Whether its kind has a trait.
+    #[inline]
     pub fn has(self, property: Trait) -> bool {
         self.def().has(property)
     }
 
     /// Whether it is a `T`.
+    #[inline]
     pub fn is<T: OpKind>(self) -> bool {
         self.def() == T::def()
     }
 
     /// Its fields, if it is a well-formed `T`.
+    #[inline]
     pub fn get<T: OpKind>(self) -> Option<T> {
         if self.is::<T>() { T::read(self) } else { None }
     }
@@ -62,28 +67,35 @@ impl<'a> OpRef<'a> {
     }
 
     /// The operands.
+    #[inline]
     pub fn operands(self) -> &'a [Value] {
         &self.body.operands[self.body.ops[self.id].operands.range()]
     }
 
     /// The type of the operand at `index`.
+    #[inline]
     pub fn operand_ty(self, index: usize) -> Type {
         self.body.ty(self.operands()[index])
     }
 
     /// The types of the operands.
+    #[inline]
     pub fn operand_types(self) -> impl ExactSizeIterator<Item = Type> + Clone + 'a {
         self.operands().iter().map(|&value| self.body.ty(value))
     }
 
     /// The results.
+    #[inline]
     pub fn results(self) -> impl ExactSizeIterator<Item = Value> + DoubleEndedIterator + Clone + use<> {
         self.body.ops[self.id].results.range().map(|index| Value(index as u32))
     }
 
     /// The result at `index`.
+    #[inline]
     pub fn result(self, index: usize) -> Value {
-        self.results().nth(index).unwrap_or_else(|| panic!("`{}` has no result {index}", self.name()))
+        let results = self.body.ops[self.id].results;
+        assert!(index < results.len as usize, "`{}` has no result {index}", self.name());
+        Value(results.start + index as u32)
     }
 
     /// The position of `value` among the results.
@@ -93,26 +105,31 @@ impl<'a> OpRef<'a> {
     }
 
     /// The type of the first result.
+    #[inline]
     pub fn ty(self) -> Type {
         self.body.ty(self.result(0))
     }
 
     /// The types of the results.
+    #[inline]
     pub fn result_types(self) -> impl ExactSizeIterator<Item = Type> + Clone + 'a {
         self.results().map(|value| self.body.ty(value))
     }
 
     /// Whether any result has a use.
+    #[inline]
     pub fn is_used(self) -> bool {
         self.results().any(|value| self.body.is_used(value))
     }
 
     /// All attributes, those that its kind defines and any others, in no set order.
+    #[inline]
     pub fn attrs(self) -> &'a [NamedAttr] {
         &self.body.attrs[self.body.ops[self.id].attrs.range()]
     }
 
     /// The attribute called `name`.
+    #[inline]
     pub fn attr(self, name: Ident) -> Option<Attr> {
         attr::find(self.attrs(), name)
     }
@@ -123,6 +140,7 @@ impl<'a> OpRef<'a> {
     }
 
     /// The symbol that it defines.
+    #[inline]
     pub fn symbol(self) -> Option<Ident> {
         self.attr(ident!("sym_name"))?.as_string()
     }
@@ -133,9 +151,13 @@ impl<'a> OpRef<'a> {
     }
 
     /// The regions. A [unit](Trait::Unit) has none here: see [`Design::body`](crate::Design::body).
+    #[inline]
     pub fn regions(self) -> &'a [Region] {
-        let held = self.def().may_have_regions().then(|| self.body.op_regions.get(&self.id));
-        held.flatten().map_or(&[], |regions| regions)
+        if self.def().may_have_regions() { self.held_regions() } else { &[] }
+    }
+
+    fn held_regions(self) -> &'a [Region] {
+        self.body.op_regions.get(&self.id).map_or(&[], |regions| regions)
     }
 
     /// The first block of the region at `index`, if it has one.
@@ -154,11 +176,13 @@ impl<'a> OpRef<'a> {
     }
 
     /// Whether the op has been erased.
+    #[inline]
     pub fn is_erased(self) -> bool {
         self.body.layout[self.id].block.is_none()
     }
 
     /// The block that holds it. Panics if the op has been erased.
+    #[inline]
     pub fn block(self) -> Block {
         let block = self.body.layout[self.id].block.expand();
         block.unwrap_or_else(|| panic!("this `{}` has been erased", self.name()))
@@ -175,6 +199,7 @@ impl<'a> OpRef<'a> {
     }
 
     /// The op after it in its block.
+    #[inline]
     pub fn next(self) -> Option<Self> {
         self.body.layout[self.id].next.map(|op| self.body.op(op))
     }
@@ -185,6 +210,7 @@ impl<'a> OpRef<'a> {
     }
 
     /// Where it comes from.
+    #[inline]
     pub fn loc(self) -> Loc {
         self.body.layout[self.id].loc
     }

@@ -41,13 +41,15 @@ impl Body {
     }
 
     /// Whether a value has a use.
+    #[inline]
     pub fn is_used(&self, value: Value) -> bool {
         self.values[value].first_use.is_some()
     }
 
     /// Whether a value has exactly one use.
+    #[inline]
     pub fn has_one_use(&self, value: Value) -> bool {
-        self.uses(value).take(2).count() == 1
+        self.values[value].first_use.expand().is_some_and(|slot| self.links[slot.index()].next.is_none())
     }
 
     /// Changes one operand.
@@ -94,6 +96,7 @@ impl Body {
         }
     }
 
+    #[inline]
     fn link(&mut self, slot: Slot) {
         let head = &mut self.values[self.operands[slot.index()]].first_use;
         let next = std::mem::replace(head, slot.into());

@@ -28,30 +28,29 @@ pub fn cse() -> Pass {
 
 /// Merges twins, which may differ in the attributes `hints`. Returns how many ops it erased.
 fn merge_twins(body: &mut Body, hints: &[Ident]) -> Result<u64> {
-    let mut known = HashTable::<(u64, Op)>::with_capacity(body.op_count());
+    let mut known = HashTable::<(u32, Op)>::with_capacity(body.op_count());
     let mut merged = 0;
     for id in definitions_first(body) {
         let op = body.op(id);
         if !op.has(Trait::Pure) || !is_removable(op) || !op.regions().is_empty() || op.results().len() == 0 {
             continue;
         }
-        let operands = canonical_operands(op);
-        let attrs =
-            meaningful(op, hints).fold(0u64, |sum, entry| sum.wrapping_add(FxBuildHasher.hash_one(entry)));
-        let content = FxBuildHasher.hash_one((op.def(), &operands[..], op.ty(), attrs));
-        let hash_in = |block: Block| FxBuildHasher.hash_one((content, block));
+        let content = fingerprint(op, hints);
+        let hash_in = |block: Block| FxBuildHasher.hash_one((content, block)) as u32;
+        let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
         let twin_in = |block: Block| {
-            let same = |&(hash, other): &(u64, Op)| {
+            let same = |&(hash, other): &(u32, Op)| {
                 let other = body.op(other);
-                hash == hash_in(block) && other.block() == block && are_twins(op, &operands, other, hints)
+                hash == hash_in(block) && other.block() == block && are_twins(op, other, hints)
             };
-            known.find(hash_in(block), same).map(|&(_, other)| other)
+            known.find(spread(hash_in(block)), same).map(|&(_, other)| other)
         };
         let sees_entry =
             || op.block() != body.entry() && !op.ancestors().any(|outer| outer.has(Trait::Isolated));
         let outer = || sees_entry().then(|| twin_in(body.entry())).flatten();
         let Some(twin) = twin_in(op.block()).or_else(outer) else {
-            known.insert_unique(hash_in(op.block()), (hash_in(op.block()), id), |&(hash, _)| hash);
+            let hash = hash_in(op.block());
+            known.insert_unique(spread(hash), (hash, id), |&(hash, _)| spread(hash));
             continue;
         };
         for &hint in hints {
@@ -66,6 +65,17 @@ fn merge_twins(body: &mut Body, hints: &[Ident]) -> Result<u64> {
     Ok(merged)
 }
 
+/// A hash that twins share. Sums make it blind to order where order does not matter.
+fn fingerprint(op: OpRef, hints: &[Ident]) -> u64 {
+    let mix = |hash: u64| (hash ^ hash >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let turn = if op.has(Trait::Commutative) { 0 } else { 7 };
+    let hashes = op.operands().iter().map(|value| mix(FxBuildHasher.hash_one(value)));
+    let operands = hashes.fold(0u64, |sum, hash| sum.rotate_left(turn).wrapping_add(hash));
+    let attrs =
+        meaningful(op, hints).fold(0u64, |sum, entry| sum.wrapping_add(FxBuildHasher.hash_one(entry)));
+    FxBuildHasher.hash_one((op.def(), operands, op.ty(), attrs))
+}
+
 fn canonical_operands(op: OpRef) -> Values {
     let mut operands = Values::from_slice(op.operands());
     if op.has(Trait::Commutative) {
@@ -75,12 +85,12 @@ fn canonical_operands(op: OpRef) -> Values {
 }
 
 fn meaningful<'a>(op: OpRef<'a>, hints: &'a [Ident]) -> impl Iterator<Item = &'a NamedAttr> {
-    op.attrs().iter().filter(|entry| !hints.contains(&entry.0))
+    op.attrs().iter().filter(|entry| hints.iter().all(|&hint| hint != entry.0))
 }
 
-fn are_twins(op: OpRef, operands: &Values, other: OpRef, hints: &[Ident]) -> bool {
+fn are_twins(op: OpRef, other: OpRef, hints: &[Ident]) -> bool {
     op.def() == other.def()
-        && *operands == canonical_operands(other)
+        && canonical_operands(op) == canonical_operands(other)
         && op.result_types().eq(other.result_types())
         && meaningful(op, hints).count() == meaningful(other, hints).count()
         && meaningful(op, hints).all(|entry| other.attrs().contains(entry))

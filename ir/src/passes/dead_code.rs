@@ -7,8 +7,8 @@
 
 use crate::pass::Pass;
 use crate::rewrite::is_removable;
-use crate::{Body, Op, OpRef};
-use cranelift_entity::EntitySet;
+use crate::{Body, Op, OpRef, Origin};
+use cranelift_entity::EntityRef;
 
 /// `dce`
 pub fn dce() -> Pass {
@@ -20,18 +20,23 @@ pub fn dce() -> Pass {
 
 /// Erases dead ops, and returns how many. What a removable op holds lives and dies with it.
 pub fn remove_dead_ops(body: &mut Body) -> u64 {
-    let mut live = EntitySet::<Op>::with_capacity(body.op_count());
-    let mut pending: Vec<OpRef> = Vec::new();
-    let mut blocks = body.blocks(body.root()).to_vec();
+    let mut live = vec![false; body.op_count()];
+    let mut is_new = |op: Op| !std::mem::replace(&mut live[op.index()], true);
+    let (mut pending, mut blocks) = (Vec::new(), body.blocks(body.root()).to_vec());
     while let Some(block) = blocks.pop() {
-        pending.extend(body.ops(block).filter(|&op| !is_removable(op) && live.insert(op.id())));
-        while let Some(op) = pending.pop() {
-            blocks.extend(op.regions().iter().flat_map(|&region| body.blocks(region)));
-            let definers = op.operands().iter().filter_map(|&value| body.definer(value));
-            pending.extend(definers.filter(|op| live.insert(op.id())));
+        pending.extend(body.ops(block).filter(|&op| !is_removable(op) && is_new(op.id())).map(OpRef::id));
+        while let Some(op) = pending.pop().map(|op| body.op(op)) {
+            op.regions().iter().for_each(|&region| blocks.extend(body.blocks(region)));
+            for &value in op.operands() {
+                if let Origin::Result(definer) = body.origin(value)
+                    && is_new(definer)
+                {
+                    pending.push(definer);
+                }
+            }
         }
     }
-    let dead: Vec<Op> = body.walk().map(OpRef::id).filter(|&op| !live.contains(op)).collect();
+    let dead = body.select(|op| !live[op.id().index()]);
     dead.iter().for_each(|&op| body.erase_unchecked(op));
     dead.len() as u64
 }

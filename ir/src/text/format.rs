@@ -6,14 +6,23 @@ use super::{OpParser, OpPrinter, Quoted};
 use crate::field::{Arity, each_operand_field};
 use crate::{Attr, Count, Ident, OpDef, Result, Type, TypeKind, Value, Values, ident};
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// A compiled template.
 pub(crate) struct Format {
     elements: Vec<Element>,
+    /// The same without spaces.
+    parsed: Vec<Element>,
+    /// Whether operands are written in the order of their fields.
+    is_in_order: bool,
     /// The attributes that the template writes itself, and `%attrs` leaves out.
     named: Vec<Ident>,
 }
 
+/// For each field, where its operands are among those that have been read.
+type Groups = SmallVec<[Range<usize>; 8]>;
+
+#[derive(Clone)]
 enum Element {
     Space,
     /// A token, and an older spelling of it.
@@ -38,9 +47,14 @@ impl Format {
         assert!(template.contains("%attr"), "the syntax of `{}` would lose attributes", def.name());
         let mut format = Self {
             elements: Vec::new(),
+            parsed: Vec::new(),
+            is_in_order: true,
             named: vec![ident!("operandSegmentSizes"), ident!("resultSegmentSizes")],
         };
         format.elements = format.sequence(def, &mut { template });
+        let mut fields = Vec::new();
+        format.parsed = without_spaces(&format.elements, &mut fields);
+        format.is_in_order = fields.is_sorted();
         format
     }
 
@@ -104,10 +118,13 @@ impl Format {
     }
 
     pub(super) fn parse(&self, p: &mut OpParser) -> Result<()> {
-        let mut groups: SmallVec<[Values; 4]> = SmallVec::new();
-        p.state.def.operands.iter().for_each(|_| groups.push(Values::new()));
-        parse_elements(&self.elements, p, &mut groups)?;
-        p.state.set_operand_groups(&groups);
+        let mut groups = Groups::new();
+        p.state.def.operands.iter().for_each(|_| groups.push(0..0));
+        parse_elements(&self.parsed, p, &mut groups)?;
+        if p.state.def.segmented || !self.is_in_order {
+            let read = std::mem::take(&mut p.state.operands);
+            p.state.set_operand_groups(&Vec::from_iter(groups.into_iter().map(|group| &read[group])));
+        }
         Ok(())
     }
 
@@ -170,6 +187,17 @@ impl Format {
     }
 }
 
+/// Also lists the fields of operands as they come.
+fn without_spaces(elements: &[Element], fields: &mut Vec<usize>) -> Vec<Element> {
+    let kept = elements.iter().filter_map(|element| match *element {
+        Element::Space => None,
+        Element::Optional(ref inner) => Some(Element::Optional(without_spaces(inner, fields))),
+        Element::Operand(field) => Some(Element::Operand(*fields.push_mut(field))),
+        ref other => Some(other.clone()),
+    });
+    kept.collect()
+}
+
 fn print_type(p: &mut OpPrinter, ty: Type, kind: Option<&str>) {
     match ty.kind() {
         TypeKind::Dialect(def, params) if Some(def.name) == kind => (def.print)(p, params),
@@ -185,27 +213,36 @@ fn parse_type(p: &mut OpParser, kind: Option<&str>) -> Result<Type> {
     }
 }
 
-fn parse_elements(elements: &[Element], p: &mut OpParser, groups: &mut [Values]) -> Result<()> {
+fn parse_elements(elements: &[Element], p: &mut OpParser, groups: &mut [Range<usize>]) -> Result<()> {
     let def = p.state.def;
+    let group = |p: &OpParser, groups: &[Range<usize>], index: usize| {
+        Values::from_slice(&p.state.operands[groups[index].clone()])
+    };
     for element in elements {
         match *element {
             Element::Space => {}
             Element::Literal(_, Some(older)) if p.eat(older) => {}
             Element::Literal(token, _) => p.expect(token)?,
-            Element::Operand(index) if def.operands[index].arity == Arity::Variadic => {
-                groups[index] = p.operands()?
+            Element::Operand(index) => {
+                let (start, is_list) = (p.state.operands.len(), def.operands[index].arity == Arity::Variadic);
+                let mut has_more = !is_list || p.peek() == b'%';
+                while has_more {
+                    let value = p.operand()?;
+                    p.state.operands.push(value);
+                    has_more = is_list && p.eat(",");
+                }
+                groups[index] = start..p.state.operands.len();
             }
-            Element::Operand(index) => groups[index].push(p.operand()?),
             Element::Attr(index) => {
                 let attr = (def.attrs[index].parse)(p)?;
                 p.set(def.attr_names()[index], attr);
             }
             Element::Dict { keyword: false } => p.attr_dict()?,
             Element::Dict { keyword: true } => p.attr_dict_with_keyword()?,
-            Element::Types(Some(index), None) => p.operand_types(&groups[index])?,
+            Element::Types(Some(index), None) => p.operand_types(&group(p, groups, index))?,
             Element::Types(Some(index), kind) => {
                 let (loc, ty) = (p.loc(), parse_type(p, kind)?);
-                groups[index].iter().try_for_each(|&value| p.require_type(value, ty, loc))?;
+                group(p, groups, index).iter().try_for_each(|&value| p.require_type(value, ty, loc))?;
             }
             Element::Types(None, kind) => loop {
                 let ty = parse_type(p, kind)?;
@@ -214,7 +251,11 @@ fn parse_elements(elements: &[Element], p: &mut OpParser, groups: &mut [Values])
                     break;
                 }
             },
-            Element::Signature => p.op_signature(&groups.iter().flatten().copied().collect::<Values>())?,
+            Element::Signature => {
+                let operands: Values =
+                    groups.iter().cloned().flatten().map(|at| p.state.operands[at]).collect();
+                p.op_signature(&operands)?;
+            }
             Element::Region => p.region(&[])?,
             Element::Name => {
                 let name = if p.eat("name") { p.string()? } else { p.implied_name() };
@@ -234,7 +275,7 @@ fn parse_elements(elements: &[Element], p: &mut OpParser, groups: &mut [Values])
 
 /// Whether the text goes on with the first of `elements`.
 fn is_next(elements: &[Element], p: &mut OpParser) -> bool {
-    match elements.iter().find(|element| !matches!(element, Element::Space)) {
+    match elements.first() {
         Some(&Element::Literal(token, older)) => p.sees(token) || older.is_some_and(|older| p.sees(older)),
         Some(Element::Operand(_)) => p.peek() == b'%',
         Some(&Element::Attr(index)) => {

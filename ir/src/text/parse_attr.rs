@@ -22,9 +22,17 @@ struct Qualified<'a> {
 
 impl<'a> Parser<'a> {
     /// A type.
+    #[inline]
     pub fn ty(&mut self) -> Result<Type> {
+        if self.peek() == b'i' && self.ahead(1).is_ascii_digit() {
+            self.integer_type(1).map(Type::int)
+        } else {
+            self.other_type()
+        }
+    }
+
+    fn other_type(&mut self) -> Result<Type> {
         match self.rest() {
-            [b'i', b'0'..=b'9', ..] => self.integer_type(1).map(Type::int),
             [b's', b'i', b'0'..=b'9', ..] => Ok(Type::new(TypeKind::Signed(self.integer_type(2)?))),
             [b'u', b'i', b'0'..=b'9', ..] => Ok(Type::new(TypeKind::Unsigned(self.integer_type(2)?))),
             [b'!', ..] => self.nested(Self::dialect_type),
@@ -67,15 +75,14 @@ impl<'a> Parser<'a> {
     }
 
     fn integer_type(&mut self, prefix: usize) -> Result<u32> {
-        let length = self.span(prefix, |byte| byte.is_ascii_digit());
-        if self.rest().get(length).copied().is_some_and(continues_word) {
-            return Err(self.expected("a type"));
+        match self.short_decimal(prefix) {
+            Some((_, length)) if continues_word(self.ahead(length)) => Err(self.expected("a type")),
+            Some((width, length)) if width <= limits::WIDTH.into() => {
+                self.skip(length);
+                Ok(width as u32)
+            }
+            _ => Err(self.loc().error(format!("this type is past the limit of {} bits", limits::WIDTH))),
         }
-        let start = self.position;
-        let width = self.advance(length)[prefix..].parse().ok().filter(|&width| width <= limits::WIDTH);
-        width.ok_or_else(|| {
-            self.loc_at(start).error(format!("this type is past the limit of {} bits", limits::WIDTH))
-        })
     }
 
     fn dialect_type(&mut self) -> Result<Type> {
@@ -162,9 +169,10 @@ impl<'a> Parser<'a> {
 
     fn attr_with(&mut self, ty: Option<Type>) -> Result<Attr> {
         Ok(match self.peek() {
-            b'"' => {
-                Attr::new(AttrKind::String(self.string()?, self.trailing_type(ty)?.unwrap_or(Type::NONE)))
-            }
+            b'"' => match (self.string()?, self.trailing_type(ty)?) {
+                (text, Some(ty)) => Attr::new(AttrKind::String(text, ty)),
+                (text, None) => Attr::string(text),
+            },
             b'-' | b'0'..=b'9' => self.number(ty)?,
             b'[' => Attr::array(self.nested(|p| p.delimited("[", "]", Self::attr))?),
             b'{' => Attr::dict(self.nested(Self::dict)?),
@@ -271,8 +279,9 @@ impl<'a> Parser<'a> {
     }
 
     /// `loc(…)`, if it comes next.
+    #[inline]
     pub fn optional_location(&mut self) -> Result<Option<Attr>> {
-        self.sees("loc").then(|| self.location()).transpose()
+        if self.sees("loc") { self.location().map(Some) } else { Ok(None) }
     }
 
     fn location(&mut self) -> Result<Attr> {

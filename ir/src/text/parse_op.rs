@@ -2,8 +2,9 @@
 
 use super::Parser;
 use super::parser::list_methods;
+use super::scope::Names;
 use crate::op_def::Syntax;
-use crate::{Attr, Block, Body, Count, Diagnostic, Ident, Loc, Op, OpDef, OpState, Point, Region};
+use crate::{Attr, Block, Body, Count, Diagnostic, Ident, Loc, NamedAttr, Op, OpDef, OpState, Point, Region};
 use crate::{Result, Trait, Type, Value, Values, builtin, ensure, ident, limits, verify};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
@@ -50,8 +51,7 @@ struct Forward {
 pub(super) struct BodyParser<'a> {
     pub(super) parser: Parser<'a>,
     pub(super) body: Body,
-    /// The first value of each name in scope, and how many it names.
-    defined: FxHashMap<&'a str, (Value, u32)>,
+    defined: Names<'a>,
     /// The names that end with a nested region, in order.
     scoped: Vec<&'a str>,
     forward: FxHashMap<&'a str, SmallVec<[Forward; 1]>>,
@@ -82,7 +82,7 @@ impl<'a> BodyParser<'a> {
         let (lines, names) = (count(b'\n'), count(b'%'));
         // An op a line, and a little for the ops that passes add.
         self.body.reserve(lines + lines / 8, names - names / 8);
-        self.defined.reserve(lines.min(names));
+        self.defined = Names::new(lines.min(names));
         self.blocks(self.body.root(), job.def, job.arguments.as_deref())?;
         self.finish()
     }
@@ -93,7 +93,7 @@ impl<'a> BodyParser<'a> {
             return Err(first
                 .loc
                 .error(format!("`%{name}` is not defined"))
-                .suggest(name, self.defined.keys()));
+                .suggest(name, self.defined.all()));
         }
 
         Ok(self.body)
@@ -157,7 +157,8 @@ impl<'a> BodyParser<'a> {
 
     pub(super) fn op(&mut self, block: Block) -> Result<()> {
         let start = self.parser.loc();
-        let results = self.result_names()?;
+        let mut results = SmallVec::new();
+        self.result_names(&mut results)?;
         let (loc, generic) = (self.parser.loc(), self.parser.peek() == b'"');
         let def = self.kind(generic)?;
         let jobs = self.deferred.as_ref().map(Vec::len);
@@ -175,14 +176,15 @@ impl<'a> BodyParser<'a> {
                 return Err(loc.error(format!("`{}` must be written in generic form", def.name())));
             }
         }
-        let OpParser { mut state, regions, .. } = p;
-        let loc = loc.with_written(self.parser.optional_location()?);
-        let op = self.body.add_op(&state, &regions, loc, Point::End(block));
+        let loc = loc.with_written(p.optional_location()?);
+        let (body, state) = (&mut p.reader.body, &mut p.state);
+        let op = body.add_op(state, &p.regions, loc, Point::End(block));
         if let (Some(infer), false, true) = (state.def.infer, generic, state.results.is_empty()) {
-            verify::fields(self.body.op(op))?;
-            state.results = infer(self.body.op(op))?;
+            verify::fields(body.op(op))?;
+            state.results = infer(body.op(op))?;
         }
-        self.body.add_results(op, &state.results);
+        body.add_results(op, &state.results);
+        drop(p);
         if let (true, Some(jobs), Some(deferred)) = (def.has(Trait::Unit), jobs, &mut self.deferred) {
             let [job] = &mut deferred[jobs..] else {
                 return Err(self.body.op(op).error("expects one region"));
@@ -192,16 +194,16 @@ impl<'a> BodyParser<'a> {
         self.bind_results(op, &results, start)
     }
 
-    fn result_names(&mut self) -> Result<SmallVec<[(&'a str, u32); 2]>> {
-        let (p, mut names) = (&mut self.parser, SmallVec::new());
+    fn result_names(&mut self, names: &mut SmallVec<[(&'a str, u32); 2]>) -> Result<()> {
+        let p = &mut self.parser;
         if p.peek() != b'%' {
-            return Ok(names);
+            return Ok(());
         }
         loop {
             let name = p.prefixed(b'%', "a name such as `%x`")?;
             names.push((name, if p.eat(":") { p.integer::<u32>()?.max(1) } else { 1 }));
             if !p.eat(",") {
-                return p.expect("=").map(|()| names);
+                return p.expect("=");
             }
         }
     }
@@ -232,6 +234,9 @@ impl<'a> BodyParser<'a> {
 
     fn bind_results(&mut self, op: Op, names: &[(&'a str, u32)], loc: Loc) -> Result<()> {
         let mut results = self.body.op(op).results();
+        if let (&[(name, 1)], 1) = (names, results.len()) {
+            return self.bind(name, self.body.op(op).result(0), 1, loc);
+        }
         let (named, count) = (names.iter().map(|&(_, count)| count as usize).sum::<usize>(), results.len());
         let name = self.body.op(op).name();
         ensure!(named == 0 || named == count, loc, "`{name}` has {count} results, but {named} are named");
@@ -252,7 +257,7 @@ impl<'a> BodyParser<'a> {
         if self.depth > 0 {
             self.scoped.push(name);
         }
-        if count == 1 && !name.starts_with(|c: char| c.is_ascii_digit()) {
+        if count == 1 && !name.as_bytes()[0].is_ascii_digit() {
             self.body.set_name(first, Some(name.into()));
         }
         if self.forward.is_empty() {
@@ -279,8 +284,9 @@ impl<'a> BodyParser<'a> {
     fn operand(&mut self) -> Result<Value> {
         let (loc, p) = (self.parser.loc(), &mut self.parser);
         let name = p.prefixed(b'%', "a value such as `%x`")?;
-        let index = if matches!(p.rest(), [b'#', b'0'..=b'9', ..]) && p.eat("#") { p.integer()? } else { 0 };
-        if let Some(&(first, count)) = self.defined.get(name) {
+        let index =
+            if p.peek() == b'#' && p.ahead(1).is_ascii_digit() && p.eat("#") { p.integer()? } else { 0 };
+        if let Some((first, count)) = self.defined.get(name) {
             ensure!(index < count, loc, "`%{name}` has no result {index}");
             return Ok(Value::new(first.index() + index as usize));
         }
@@ -366,8 +372,11 @@ impl<'a> OpParser<'_, 'a> {
     pub fn attr_dict(&mut self) -> Result<()> {
         if self.sees("{") && !self.sees("{-#") {
             let entries = self.dict()?;
-            self.state.attrs.retain(|set| entries.iter().all(|entry| entry.0 != set.0));
-            self.state.attrs.extend(entries);
+            let is_replaced = |set: &NamedAttr| entries.iter().any(|entry| entry.0 == set.0);
+            if self.state.attrs.iter().any(is_replaced) {
+                self.state.attrs.retain(|set| !is_replaced(set));
+            }
+            entries.iter().for_each(|&entry| self.state.attrs.push(entry));
         }
         Ok(())
     }
@@ -422,7 +431,7 @@ impl<'a> OpParser<'_, 'a> {
         reader.depth += 1;
         stacker::maybe_grow(128 << 10, 2 << 20, || reader.blocks(region, def, arguments))?;
         reader.depth -= 1;
-        reader.scoped.drain(outer..).for_each(|name| _ = reader.defined.remove(name));
+        reader.scoped.drain(outer..).for_each(|name| reader.defined.remove(name));
         self.regions.push(region);
         Ok(())
     }

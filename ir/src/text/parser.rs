@@ -58,34 +58,61 @@ impl<'a> Parser<'a> {
 
     list_methods!();
 
+    #[inline]
     pub(super) fn rest(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.position..]
     }
 
     /// The first byte of the next token; zero at the end.
+    #[inline]
     pub fn peek(&self) -> u8 {
-        self.rest().first().copied().unwrap_or(0)
+        self.ahead(0)
+    }
+
+    /// The byte that is `distance` beyond the next; zero past the end.
+    #[inline]
+    pub(super) fn ahead(&self, distance: usize) -> u8 {
+        self.text.as_bytes().get(self.position + distance).copied().unwrap_or(0)
     }
 
     /// Takes `length` bytes, and the space after them.
+    #[inline]
     pub(super) fn advance(&mut self, length: usize) -> &'a str {
         let taken = &self.text[self.position..self.position + length];
-        self.position += length;
-        loop {
-            match self.rest() {
-                [b' ' | b'\n' | b'\t' | b'\r', ..] => self.position += 1,
-                rest @ [b'/', b'/', ..] => self.position += memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
-                _ => return taken,
-            }
+        self.skip(length);
+        taken
+    }
+
+    /// The same, for bytes that are not needed. Nearly always, at most one space follows.
+    #[inline(always)]
+    pub(super) fn skip(&mut self, length: usize) {
+        self.position += length + usize::from(self.ahead(length) == b' ');
+        if matches!(self.peek(), 0..=b' ' | b'/') {
+            self.skip_space();
         }
     }
 
+    fn skip_space(&mut self) {
+        let mut rest = self.rest();
+        loop {
+            rest = match rest {
+                [b' ', b' ', b' ', b' ', rest @ ..] | [b' ' | b'\n' | b'\t' | b'\r', rest @ ..] => rest,
+                [b'/', b'/', ..] => &rest[memchr::memchr(b'\n', rest).unwrap_or(rest.len())..],
+                _ => break,
+            };
+        }
+        self.position = self.text.len() - rest.len();
+    }
+
     /// How many bytes from the one at `start` meet `test`, plus `start`.
+    #[inline]
     pub(super) fn span(&self, start: usize, test: impl Fn(u8) -> bool) -> usize {
-        start + self.rest().iter().skip(start).take_while(|&&byte| test(byte)).count()
+        let bytes = self.text.as_bytes().get(self.position + start..).unwrap_or_default();
+        start + bytes.iter().position(|&byte| !test(byte)).unwrap_or(bytes.len())
     }
 
     /// The place of the next token.
+    #[inline]
     pub fn loc(&self) -> Loc {
         self.file.loc(self.position)
     }
@@ -95,6 +122,7 @@ impl<'a> Parser<'a> {
     }
 
     /// "expected …, found …", at the next token.
+    #[cold]
     pub fn expected(&self, what: &str) -> Diagnostic {
         let rest = &self.text[self.position..];
         let Some(first) = rest.chars().next() else {
@@ -112,28 +140,34 @@ impl<'a> Parser<'a> {
     }
 
     /// Whether this keyword or punctuation comes next.
-    #[inline]
+    #[inline(always)]
     pub fn sees(&self, token: &str) -> bool {
-        let rest = self.rest();
-        rest.first() == token.as_bytes().first()
-            && rest.starts_with(token.as_bytes())
-            && !(starts_word(rest[0]) && rest.get(token.len()).copied().is_some_and(continues_word))
+        // Tokens are too short to be worth a call of `memcmp`.
+        let [first, rest @ ..] = token.as_bytes() else { return false };
+        self.peek() == *first
+            && rest.iter().zip(1..).all(|(&byte, distance)| self.ahead(distance) == byte)
+            && !(starts_word(*first) && continues_word(self.ahead(token.len())))
     }
 
     /// Takes this keyword or punctuation, if it comes next.
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, token: &str) -> bool {
         let seen = self.sees(token);
         if seen {
-            self.advance(token.len());
+            self.skip(token.len());
         }
         seen
     }
 
     /// Takes this keyword or punctuation.
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, token: &str) -> Result<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
+        if self.eat(token) { Ok(()) } else { Err(self.expected_token(token)) }
+    }
+
+    #[cold]
+    fn expected_token(&self, token: &str) -> Diagnostic {
+        self.expected(&format!("`{token}`"))
     }
 
     /// Takes one of these keywords, and returns its position among them.
@@ -179,14 +213,16 @@ impl<'a> Parser<'a> {
     }
 
     /// What follows `sigil`, as in `%0` or `^bb1`.
+    #[inline]
     pub(super) fn prefixed(&mut self, sigil: u8, what: &str) -> Result<&'a str> {
         let length = self.span(1, continues_name);
         // The `-` of a following `->` is no part of the name.
-        let length = length - usize::from(self.rest().get(length - 1..=length) == Some(b"->"));
+        let length = length - usize::from(self.ahead(length) == b'>' && self.ahead(length - 1) == b'-');
         if self.peek() != sigil || length < 2 {
             return Err(self.expected(what));
         }
-        Ok(&self.advance(length)[1..])
+        self.position += 1;
+        Ok(self.advance(length - 1))
     }
 
     /// A string literal.
@@ -199,11 +235,16 @@ impl<'a> Parser<'a> {
             return Err(self.expected("a string"));
         }
         let start = self.position;
-        let end = self.string_end(start)?;
-        let contents = &self.advance(end - start)[1..end - start - 1];
-        if contents.is_ascii() && !contents.contains('\\') {
+        if let Some(length) = memchr::memchr3(b'"', b'\\', b'\n', &self.rest()[1..])
+            && let contents = &self.text[start + 1..start + 1 + length]
+            && self.ahead(length + 1) == b'"'
+            && contents.is_ascii()
+        {
+            self.skip(length + 2);
             return Ok(contents.into());
         }
+        let end = self.string_end(start)?;
+        let contents = &self.advance(end - start)[1..end - start - 1];
         let bad =
             |at| self.loc_at(start + 1 + at).error(r#"expected `\n`, `\t`, `\"`, `\\` or two hex digits"#);
         unescape(contents).map(Cow::Owned).map_err(bad)
@@ -241,8 +282,25 @@ impl<'a> Parser<'a> {
     /// An unsigned integer literal that fits in a `T`.
     pub fn integer<T: TryFrom<u64>>(&mut self) -> Result<T> {
         let loc = self.loc();
-        let value = self.natural()?.to_u64().and_then(|value| value.try_into().ok());
+        let value = match self.short_decimal(0) {
+            Some((value, length)) if self.ahead(length) != b'x' => {
+                self.skip(length);
+                Some(value)
+            }
+            _ => self.natural()?.to_u64(),
+        };
+        let value = value.and_then(|value| value.try_into().ok());
         value.ok_or_else(|| loc.error(format!("expected an integer of at most {} bits", size_of::<T>() * 8)))
+    }
+
+    /// The value of the digits from the byte at `start`, and their end, if there are 1 to 18.
+    #[inline]
+    pub(super) fn short_decimal(&self, start: usize) -> Option<(u64, usize)> {
+        let (mut value, mut end) = (0u64, start);
+        while let digit @ b'0'..=b'9' = self.ahead(end) {
+            (value, end) = (value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0')), end + 1);
+        }
+        (1..=18).contains(&(end - start)).then_some((value, end))
     }
 
     /// Skips from a `{` to past its `}`, as fast as braces, strings and comments can be found.

@@ -25,9 +25,9 @@ pub fn string_bytes(text: &str) -> impl Iterator<Item = u8> {
 
 /// The text of a literal's contents, or the offset of a bad escape.
 pub(crate) fn unescape(contents: &str) -> Result<String, usize> {
-    let (mut bytes, mut rest) = (Vec::new(), contents);
+    let (mut bytes, mut rest) = (Vec::with_capacity(contents.len()), contents);
     while let Some((plain, escaped)) = rest.split_once('\\') {
-        bytes.extend(plain.bytes());
+        bytes.extend_from_slice(plain.as_bytes());
         let hex = escaped.get(..2).filter(|digits| digits.bytes().all(|b| b.is_ascii_hexdigit()));
         let (byte, length) =
             match (hex.and_then(|hex| u8::from_str_radix(hex, 16).ok()), escaped.bytes().next()) {
@@ -40,7 +40,10 @@ pub(crate) fn unescape(contents: &str) -> Result<String, usize> {
         bytes.push(byte);
         rest = &escaped[length..];
     }
-    bytes.extend(rest.bytes());
+    bytes.extend_from_slice(rest.as_bytes());
+    if bytes.is_ascii() {
+        return Ok(String::from_utf8(bytes).expect("it is ASCII"));
+    }
     let raw = |&byte: &u8| char::from_u32(RAW_BYTES + u32::from(byte));
     let mut text = String::new();
     for chunk in bytes.utf8_chunks() {
@@ -79,21 +82,30 @@ pub(super) fn starts_word(byte: u8) -> bool {
     byte.is_ascii_alphabetic() || byte == b'_'
 }
 
+/// Which bytes are letters, digits or among `others`.
+const fn class(others: &[u8]) -> [bool; 256] {
+    let (mut table, mut index) = ([false; 256], 0);
+    while index < 128 {
+        table[index] = (index as u8).is_ascii_alphanumeric();
+        index += 1;
+    }
+    index = 0;
+    while index < others.len() {
+        table[others[index] as usize] = true;
+        index += 1;
+    }
+    table
+}
+
+#[inline]
 pub(super) fn continues_word(byte: u8) -> bool {
-    const TABLE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0u8);
-        while byte < 128 {
-            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.');
-            byte += 1;
-        }
-        table
-    };
-    TABLE[byte as usize]
+    (&const { class(b"_$.") })[usize::from(byte)]
 }
 
 /// Whether a byte may be part of the name after `%`, `^`, `#` or `!`.
+#[inline]
 pub(super) fn continues_name(byte: u8) -> bool {
-    continues_word(byte) || byte == b'-'
+    (&const { class(b"_$.-") })[usize::from(byte)]
 }
 
 pub(super) fn is_word(text: &str) -> bool {

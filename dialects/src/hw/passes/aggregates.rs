@@ -50,7 +50,7 @@ fn packed(ty: Type) -> Option<Type> {
 fn lower(body: &mut Body, with_ports: bool) -> Result<()> {
     let has_aggregate =
         |op: &OpRef| op.operand_types().chain(op.result_types()).any(|ty| packed(ty).is_some());
-    let ops: Vec<Op> = body.walk().filter(has_aggregate).map(OpRef::id).collect();
+    let ops: Vec<Op> = body.select(has_aggregate);
     for id in ops {
         let op = body.op(id);
         let is_register = op.is::<seq::FirReg>()

@@ -8,11 +8,13 @@
 
 use super::{erase_orphans, internal_modules};
 use crate::hw::{self, Instance, InstanceGraph, Module, Output, callee};
-use cranelift_entity::EntitySet;
+use cranelift_entity::SecondaryMap;
 use gatewright_ir::pass::Pass;
 use gatewright_ir::rewrite::is_removable;
-use gatewright_ir::{Body, Builder, Design, Op, OpRef, Origin, Result, Scope, Value, ident};
+use gatewright_ir::{Body, Builder, Design, Op, OpRef, Result, Scope, Value, ident};
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::mem::replace;
 
 /// `hw-imdce`
 pub fn remove_dead_ports() -> Pass {
@@ -43,156 +45,162 @@ pub fn remove_dead_ports() -> Pass {
 }
 
 struct Live {
-    ops: EntitySet<Op>,
+    ops: SecondaryMap<Op, bool>,
     inputs: Vec<bool>,
     outputs: Vec<bool>,
 }
 
-/// Something that has been found live, in a module.
+/// Something within a module that has been found live.
 enum Item {
     Op(Op),
-    Input(usize),
-    Output(usize),
     Value(Value),
 }
 
+/// A port that has been found live, by its module and its position.
+enum Port {
+    Input(Op, usize),
+    Output(Op, usize),
+}
+
+/// Works in rounds: modules mark their own ops side by side, and then the ports that they have
+/// reached carry that to others.
 struct Marker<'a> {
     design: &'a Design,
     graph: &'a InstanceGraph,
     live: FxHashMap<Op, Live>,
-    pending: Vec<(Op, Item)>,
+    pending: FxHashMap<Op, Vec<Item>>,
 }
 
 impl Marker<'_> {
     fn run(design: &Design, graph: &InstanceGraph, internal: &FxHashSet<Op>) -> FxHashMap<Op, Live> {
+        let mut marker = Marker { design, graph, live: FxHashMap::default(), pending: FxHashMap::default() };
+        let mut ports = marker.seed(internal);
+        loop {
+            ports.into_iter().for_each(|port| marker.cross(port));
+            let Marker { live, pending, .. } = &mut marker;
+            if pending.is_empty() {
+                return marker.live;
+            }
+            let take = |(module, items)| (module, items, std::mem::take(&mut entry(live, module).ops));
+            let mut jobs = Vec::from_iter(std::mem::take(pending).into_iter().map(take));
+            let mark =
+                |(module, items, ops): &mut (Op, Vec<Item>, _)| mark(design, live, *module, items, ops);
+            ports = jobs.par_iter_mut().flat_map_iter(mark).collect();
+            jobs.into_iter().for_each(|(module, _, ops)| entry(live, module).ops = ops);
+        }
+    }
+
+    /// Notes the ops that have effects, and returns the ports that must stay.
+    fn seed(&mut self, internal: &FxHashSet<Op>) -> Vec<Port> {
+        let (design, graph) = (self.design, self.graph);
         let is_effect = |op: &OpRef| {
             !is_removable(*op)
                 && !op.is::<Output>()
                 && (!op.is::<Instance>() || op.attr(ident!("inner_sym")).is_some())
         };
         let effects = design.map_units(|unit| {
-            (
-                unit.op.id(),
-                unit.body.ops(unit.body.entry()).filter(is_effect).map(OpRef::id).collect::<Vec<_>>(),
-            )
+            (unit.op.id(), Vec::from_iter(unit.body.ops(unit.body.entry()).filter(is_effect).map(OpRef::id)))
         });
         let mut effects: FxHashMap<Op, Vec<Op>> = effects.into_iter().collect();
-        let mut marker = Marker { design, graph, live: FxHashMap::default(), pending: Vec::new() };
-        let mut inert = FxHashSet::default();
+        let (mut ports, mut inert) = (Vec::new(), FxHashSet::default());
         for &module in graph.top_down().iter().rev() {
-            let op = design.top().op(module);
-            let (inputs, outputs) = (hw::inputs(op), hw::outputs(op));
-            let live = Live {
-                ops: EntitySet::new(),
-                inputs: vec![false; inputs.clone().count()],
-                outputs: vec![false; outputs.clone().count()],
-            };
-            marker.live.insert(module, live);
-            let is_kept =
-                |(_, port): &(usize, hw::Port)| !internal.contains(&module) || port.inner_sym().is_some();
-            let ports = inputs.enumerate().filter(is_kept).map(|(index, _)| Item::Input(index));
-            let ports =
-                ports.chain(outputs.enumerate().filter(is_kept).map(|(index, _)| Item::Output(index)));
-            marker.pending.extend(ports.map(|item| (module, item)));
+            let mut live = Live { ops: SecondaryMap::new(), inputs: Vec::new(), outputs: Vec::new() };
+            let (is_internal, before) = (internal.contains(&module), ports.len());
+            for port in hw::ports(design.top().op(module)) {
+                let (flags, found): (_, fn(_, _) -> _) = if port.is_output {
+                    (&mut live.outputs, Port::Output)
+                } else {
+                    (&mut live.inputs, Port::Input)
+                };
+                ports
+                    .extend((!is_internal || port.inner_sym().is_some()).then(|| found(module, flags.len())));
+                flags.push(false);
+            }
+            self.live.insert(module, live);
             let Some(mut acting) = effects.remove(&module) else { continue };
             acting.extend(
                 graph.children(module).filter(|site| !inert.contains(&site.child)).map(|site| site.instance),
             );
-            if acting.is_empty()
-                && internal.contains(&module)
-                && hw::ports(op).all(|port| port.inner_sym().is_none())
-            {
+            if acting.is_empty() && is_internal && ports.len() == before {
                 inert.insert(module);
             }
-            marker.pending.extend(acting.into_iter().map(|op| (module, Item::Op(op))));
+            self.pending.insert(module, acting.into_iter().map(Item::Op).collect());
         }
-        while let Some((module, item)) = marker.pending.pop() {
-            marker.visit(module, item);
-        }
-        marker.live
+        ports
     }
 
-    fn visit(&mut self, module: Op, item: Item) {
-        let (design, live) = (self.design, self.live.get_mut(&module).expect("every module has an entry"));
-        match item {
-            Item::Input(index) if !std::mem::replace(&mut live.inputs[index], true) => {
-                for site in self
-                    .graph
-                    .instances(module)
-                    .filter(|site| self.live[&site.parent].ops.contains(site.instance))
+    /// Marks a port, and so what drives it.
+    fn cross(&mut self, port: Port) {
+        let mut note = |module, value| self.pending.entry(module).or_default().push(Item::Value(value));
+        match port {
+            Port::Input(module, index)
+                if !replace(&mut entry(&mut self.live, module).inputs[index], true) =>
+            {
+                for site in
+                    self.graph.instances(module).filter(|site| self.live[&site.parent].ops[site.instance])
                 {
-                    self.pending.push((
-                        site.parent,
-                        Item::Value(design.body(site.parent).op(site.instance).operands()[index]),
-                    ));
+                    note(site.parent, self.design.body(site.parent).op(site.instance).operands()[index]);
                 }
             }
-            Item::Output(index) if !std::mem::replace(&mut live.outputs[index], true) => {
-                self.pending.extend(
-                    design
-                        .unit(module)
-                        .map(|unit| (module, Item::Value(hw::output_values(unit.body)[index]))),
-                );
+            Port::Output(module, index)
+                if !replace(&mut entry(&mut self.live, module).outputs[index], true) =>
+            {
+                self.design.unit(module).inspect(|unit| note(module, hw::output_values(unit.body)[index]));
             }
-            Item::Op(op) => self.mark(module, vec![design.body(module).op(op)], Vec::new()),
-            Item::Value(value) => self.mark(module, Vec::new(), vec![value]),
             _ => {}
         }
     }
+}
 
-    /// Marks within one module, as far as that goes.
-    fn mark<'b>(&mut self, module: Op, mut ops: Vec<OpRef<'b>>, mut values: Vec<Value>)
-    where
-        Self: 'b,
-    {
-        let (design, body) = (self.design, self.design.body(module));
-        let child = |op: OpRef| design.lookup(callee(op)?).map(OpRef::id);
-        let mut live =
-            std::mem::take(&mut self.live.get_mut(&module).expect("every module has an entry").ops);
-        loop {
-            if let Some(value) = values.pop() {
-                match body.origin(value) {
-                    Origin::Result(op) => {
-                        let op = *ops.push_mut(body.op(op));
-                        self.pending.extend(
-                            child(op)
-                                .zip(op.result_index(value))
-                                .map(|(child, index)| (child, Item::Output(index))),
-                        );
-                    }
-                    Origin::Argument(block) if block == body.entry() => {
-                        // Arguments are made in order, so their handles are sorted.
-                        self.pending.extend(
-                            body.arguments(block)
-                                .binary_search(&value)
-                                .ok()
-                                .map(|index| (module, Item::Input(index))),
-                        );
-                    }
-                    _ => {}
-                }
-            } else if let Some(op) = ops.pop() {
-                if !live.insert(op.id()) {
+fn entry(live: &mut FxHashMap<Op, Live>, module: Op) -> &mut Live {
+    live.get_mut(&module).expect("every module has an entry")
+}
+
+/// Marks within one module, as far as that goes, and returns the ports that it has reached.
+fn mark(
+    design: &Design,
+    live: &FxHashMap<Op, Live>,
+    module: Op,
+    items: &mut Vec<Item>,
+    ops: &mut SecondaryMap<Op, bool>,
+) -> Vec<Port> {
+    let (body, mut ports) = (design.body(module), Vec::new());
+    let child = |op: OpRef| design.lookup(callee(op)?).map(OpRef::id);
+    while let Some(item) = items.pop() {
+        let op = match item {
+            Item::Op(op) => body.op(op),
+            Item::Value(value) => {
+                let Some(op) = body.definer(value) else {
+                    // Arguments are made in order, so their handles are sorted.
+                    let input = body.arguments(body.entry()).binary_search(&value).ok();
+                    ports.extend(
+                        input
+                            .filter(|&index| !live[&module].inputs[index])
+                            .map(|index| Port::Input(module, index)),
+                    );
                     continue;
+                };
+                if let Some(child) = child(op) {
+                    ports.extend(op.result_index(value).map(|index| Port::Output(child, index)));
                 }
-                match child(op) {
-                    Some(child) => values.extend(
-                        op.operands()
-                            .iter()
-                            .zip(&self.live[&child].inputs)
-                            .filter(|pair| *pair.1)
-                            .map(|pair| *pair.0),
-                    ),
-                    None => values.extend(op.operands()),
-                }
-                let blocks = op.regions().iter().flat_map(|&region| body.blocks(region));
-                ops.extend(blocks.flat_map(|&block| body.ops(block)).filter(|&inner| !is_removable(inner)));
-            } else {
-                break;
+                op
             }
+        };
+        if replace(&mut ops[op.id()], true) {
+            continue;
         }
-        self.live.get_mut(&module).expect("every module has an entry").ops = live;
+        let operands = op.operands().iter().map(|&value| Item::Value(value));
+        match child(op) {
+            Some(child) => items.extend(kept(operands, &live[&child].inputs)),
+            None => items.extend(operands),
+        }
+        for &block in op.regions().iter().flat_map(|&region| body.blocks(region)) {
+            items.extend(
+                body.ops(block).filter(|&inner| !is_removable(inner)).map(|inner| Item::Op(inner.id())),
+            );
+        }
     }
+    ports
 }
 
 fn kept<T>(items: impl IntoIterator<Item = T>, live: &[bool]) -> impl Iterator<Item = T> {
@@ -201,10 +209,8 @@ fn kept<T>(items: impl IntoIterator<Item = T>, live: &[bool]) -> impl Iterator<I
 
 fn sweep(body: &mut Body, scope: Scope, live: &FxHashMap<Op, Live>) -> Result<()> {
     let own = &live[&scope.owner().id()];
-    let mut dead: Vec<Op> =
-        body.walk().filter(|op| !own.ops.contains(op.id()) && !op.is::<Output>()).map(OpRef::id).collect();
-    let instances: Vec<Op> =
-        body.walk().filter(|op| op.is::<Instance>() && own.ops.contains(op.id())).map(OpRef::id).collect();
+    let mut dead = body.select(|op| !own.ops[op.id()] && !op.is::<Output>());
+    let instances = body.select(|op| op.is::<Instance>() && own.ops[op.id()]);
     for old in instances {
         let Some(Live { inputs, outputs, .. }) =
             callee(body.op(old)).and_then(|name| live.get(&scope.lookup(name)?.id()))

@@ -9,7 +9,7 @@ mod bits;
 use crate::hw::{self, InstanceGraph, callee};
 use crate::word::Meaning;
 use crate::{seq, sv};
-use cranelift_entity::{EntityRef, EntitySet};
+use cranelift_entity::EntityRef;
 use fixedbitset::FixedBitSet;
 use gatewright_ir::pass::Pass;
 use gatewright_ir::{Body, Design, Ident, Unit, Value, Values};
@@ -68,12 +68,24 @@ fn sources(body: &Body, value: Value) -> Values {
     }
 }
 
-fn word_sources(body: &Body, value: Value, summaries: &Summaries) -> Values {
-    let Some(op) = body.definer(value).filter(|op| op.is::<hw::Instance>()) else {
-        return sources(body, value);
-    };
-    let inputs = callee(op).and_then(|name| summaries.get(&name)?.get(op.result_index(value)?));
-    inputs.into_iter().flat_map(FixedBitSet::ones).map(|input| op.operands()[input]).collect()
+/// Adds the values on which `value` depends within a cycle to `found`.
+#[inline]
+fn word_sources(body: &Body, value: Value, summaries: &Summaries, found: &mut Vec<Value>) {
+    match body.definer(value) {
+        Some(op) if Meaning::of(op).is_some() => op.operands().iter().for_each(|&source| found.push(source)),
+        Some(op) if op.is::<hw::Instance>() => {
+            let inputs = callee(op).and_then(|name| summaries.get(&name)?.get(op.result_index(value)?));
+            found.extend(inputs.into_iter().flat_map(FixedBitSet::ones).map(|input| op.operands()[input]));
+        }
+        _ => found.extend_from_slice(&sources(body, value)),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visit {
+    Unseen,
+    Open,
+    Done,
 }
 
 fn check(
@@ -84,32 +96,30 @@ fn check(
 ) -> (Vec<FixedBitSet>, Option<bits::Path>) {
     let body = unit.body;
     let (mut order, mut closing) = (Vec::new(), Vec::new());
-    let (mut seen, mut done) = (
-        EntitySet::<Value>::with_capacity(body.value_count()),
-        EntitySet::<Value>::with_capacity(body.value_count()),
-    );
-    let (mut path, mut for_outputs) = (Vec::<(Value, Values)>::new(), 0);
-    let outputs = hw::output_values(body);
-    for (position, start) in
-        outputs.iter().copied().chain(body.walk().flat_map(|op| op.results())).enumerate()
-    {
-        path.extend(seen.insert(start).then(|| (start, word_sources(body, start, summaries))));
-        while let Some((value, rest)) = path.last_mut() {
-            match rest.pop() {
-                Some(source) if seen.insert(source) => {
-                    path.push((source, word_sources(body, source, summaries)))
-                }
-                Some(source) => closing.extend((!done.contains(source)).then_some(source)),
-                None => {
-                    done.insert(*order.push_mut(*value));
-                    path.pop();
+    let mut visits = vec![Visit::Unseen; body.value_count()];
+    // The open values, each with how many of `pending` are the sources of those before it.
+    let (mut path, mut pending) = (Vec::<(Value, usize)>::new(), Vec::new());
+    let mut search = |start: Value| {
+        pending.push(start);
+        while !(pending.is_empty() && path.is_empty()) {
+            if let Some((value, _)) = path.pop_if(|open| open.1 == pending.len()) {
+                visits[order.push_mut(value).index()] = Visit::Done;
+            } else if let Some(value) = pending.pop() {
+                match visits[value.index()] {
+                    Visit::Unseen => {
+                        visits[value.index()] = Visit::Open;
+                        path.push((value, pending.len()));
+                        word_sources(body, value, summaries, &mut pending);
+                    }
+                    Visit::Open => closing.push(value),
+                    Visit::Done => {}
                 }
             }
         }
-        if position < outputs.len() {
-            for_outputs = order.len();
-        }
-    }
+        order.len()
+    };
+    let for_outputs = hw::output_values(body).iter().fold(0, |_, &output| search(output));
+    body.walk().for_each(|op| op.results().for_each(|value| _ = search(value)));
     let summary = if needs_summary {
         summarise(body, &order[..for_outputs], !closing.is_empty(), summaries)
     } else {
@@ -125,14 +135,13 @@ fn summarise(body: &Body, order: &[Value], has_cycles: bool, summaries: &Summari
         .iter()
         .enumerate()
         .for_each(|(input, value)| reach[value.index()].grow_and_insert(input));
-    let mut changed = true;
+    let (mut changed, mut sources) = (true, Vec::new());
     while std::mem::take(&mut changed) {
         for &value in order {
             let mut inputs = std::mem::take(&mut reach[value.index()]);
             let before = if has_cycles { inputs.count_ones(..) } else { 0 };
-            word_sources(body, value, summaries)
-                .iter()
-                .for_each(|source| inputs.union_with(&reach[source.index()]));
+            word_sources(body, value, summaries, &mut sources);
+            sources.drain(..).for_each(|source| inputs.union_with(&reach[source.index()]));
             changed |= has_cycles && inputs.count_ones(..) != before;
             reach[value.index()] = inputs;
         }

@@ -28,7 +28,7 @@ pub fn lower_firmem() -> Pass {
                 memories.iter().map(|(op, fields)| (body.op(*op).result(0), (fields, 0))).collect();
             let is_port =
                 |op: &OpRef| op.is::<ReadPort>() || op.is::<WritePort>() || op.is::<ReadWritePort>();
-            for port in body.walk().filter(is_port).map(OpRef::id).collect::<Vec<_>>() {
+            for port in body.select(is_port) {
                 let op = body.op(port);
                 let (memory, count) = by_value
                     .get_mut(&op.operands()[0])

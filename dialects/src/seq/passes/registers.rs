@@ -48,7 +48,7 @@ pub fn lower_compreg() -> Pass {
             let mut presets = Presets::default();
             let is_lowered =
                 |op: &OpRef| op.is::<CompReg>() || op.is::<CompRegCe>() || op.is::<FromImmutable>();
-            for op in body.walk().filter(is_lowered).map(OpRef::id).collect::<Vec<_>>() {
+            for op in body.select(is_lowered) {
                 let value = lower(&mut Builder::before(body, op), op, &mut presets)?;
                 inherit(body, op, value);
                 body.replace(op, &[value])?;

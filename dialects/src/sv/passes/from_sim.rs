@@ -48,7 +48,7 @@ pub fn lower_sim() -> Pass {
                 && op.def().is_known()
                 && (op.results().len() == 0 || op.is::<sim::PlusArgsTest>())
         };
-        let ops: Vec<Op> = body.walk().filter(is_lowered).map(OpRef::id).collect();
+        let ops: Vec<Op> = body.select(is_lowered);
         ops.iter().try_for_each(|&op| lower(body, op, &mut processes))?;
         if !ops.is_empty() {
             remove_dead_ops(body);

@@ -18,7 +18,7 @@ use smallvec::smallvec;
 pub fn lower_verif() -> Pass {
     Pass::on_body("lower-verif-to-sv", "Lower assertions, assumptions and covers to `sv`", |body, _| {
         let is_lowered = |op: &OpRef| op.name().starts_with("verif.") && op.def().is_known();
-        for op in body.walk().filter(is_lowered).map(OpRef::id).collect::<Vec<_>>() {
+        for op in body.select(is_lowered) {
             let b = &mut Builder::before(body, op);
             let values = lower(b, op)?;
             b.replace(op, &values)?;

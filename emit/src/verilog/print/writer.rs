@@ -4,17 +4,20 @@ use crate::verilog::names::{commented, starts_command};
 use crate::verilog::options::{Locations, Style};
 use gatewright_ir::{Attr, AttrKind, Loc, Location, Sources};
 use itertools::Itertools;
-use std::fmt::Write;
+use std::io::Write;
 
 /// Within a line, a space at which it may be wrapped.
 pub(super) const BREAK: &str = "\u{1}";
 
 /// The most places that one comment names.
 const PLACES: usize = 8;
+/// Past this depth, indentation would take quadratic room and help no reader.
+const DEEPEST: usize = 32;
+const SPACES: [u8; 2 * DEEPEST + 4] = [b' '; _];
 
 pub(super) struct Writer<'a> {
-    done: String,
-    line: String,
+    done: Vec<u8>,
+    line: Vec<u8>,
     pub(super) depth: usize,
     sources: &'a Sources,
     style: &'a Style,
@@ -22,7 +25,7 @@ pub(super) struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub(super) fn new(sources: &'a Sources, style: &'a Style) -> Self {
-        Self { done: String::new(), line: String::new(), depth: 0, sources, style }
+        Self { done: Vec::new(), line: Vec::new(), depth: 0, sources, style }
     }
 
     /// A writer like this one, with nothing written.
@@ -36,22 +39,27 @@ impl<'a> Writer<'a> {
 
     pub(super) fn finish(mut self) -> String {
         self.done.shrink_to_fit();
-        self.done
+        String::from_utf8(self.done).expect("only text has been written")
     }
 
+    #[inline]
     pub(super) fn text(&mut self, text: &str) -> &mut Self {
-        self.line.push_str(text);
+        self.line.extend_from_slice(text.as_bytes());
         self
     }
 
+    /// Drops the line so far, and returns its length.
+    pub(super) fn discard(&mut self) -> usize {
+        self.line.drain(..).len()
+    }
+
     pub(super) fn pad(&mut self, spaces: usize) -> &mut Self {
-        self.line.extend(std::iter::repeat_n(' ', spaces));
+        self.line.resize(self.line.len() + spaces, b' ');
         self
     }
 
     pub(super) fn number(&mut self, number: impl Into<u64>) -> &mut Self {
-        self.line.push_str(itoa::Buffer::new().format(number.into()));
-        self
+        self.text(itoa::Buffer::new().format(number.into()))
     }
 
     pub(super) fn format(&mut self, arguments: std::fmt::Arguments) -> &mut Self {
@@ -81,28 +89,38 @@ impl<'a> Writer<'a> {
 
     /// Ends the line, wrapping it where it is too long.
     pub(super) fn end(&mut self, loc: Loc) {
-        // Past this depth, indentation would take quadratic room and help no reader.
-        let indent = 2 * self.depth.min(32);
-        let mut column = 0;
-        for piece in self.line.split('\u{1}').filter(|_| !self.line.is_empty()) {
-            let spaces = match column {
-                0 => indent,
-                _ if column + 1 + piece.len() <= self.style.line_length => 1,
-                _ => {
-                    self.done.push('\n');
-                    column = 0;
-                    indent + 4
-                }
-            };
-            self.done.extend(std::iter::repeat_n(' ', spaces));
-            self.done.push_str(piece);
-            column += spaces + piece.len();
+        let indent = 2 * self.depth.min(DEEPEST);
+        if indent + self.line.len() <= self.style.line_length && !self.line.is_empty() {
+            self.done.extend_from_slice(&SPACES[..indent]);
+            self.done
+                .extend(self.line.iter().map(|&byte| if byte == BREAK.as_bytes()[0] { b' ' } else { byte }));
+        } else if !self.line.is_empty() {
+            self.wrap(indent);
         }
         self.line.clear();
         if self.style.locations != Locations::None {
             self.locate(loc);
         }
-        self.done.push('\n');
+        self.done.push(b'\n');
+    }
+
+    fn wrap(&mut self, indent: usize) {
+        let (mut column, mut start) = (0, 0);
+        for end in memchr::memchr_iter(BREAK.as_bytes()[0], &self.line).chain([self.line.len()]) {
+            let piece = &self.line[std::mem::replace(&mut start, end + 1)..end];
+            let spaces = match column {
+                0 => indent,
+                _ if column + 1 + piece.len() <= self.style.line_length => 1,
+                _ => {
+                    self.done.push(b'\n');
+                    column = 0;
+                    indent + 4
+                }
+            };
+            self.done.extend_from_slice(&SPACES[..spaces]);
+            self.done.extend_from_slice(piece);
+            column += spaces + piece.len();
+        }
     }
 
     /// The comment has a prefix, since Verilator reads one that starts with its name as a command.

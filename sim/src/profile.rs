@@ -2,9 +2,13 @@
 //!
 //! A profile only steers the schedule. Any profile gives the same results.
 
-use crate::code::Code;
+#[cfg(feature = "jit")]
+mod sampler;
+
+#[cfg(feature = "jit")]
+pub(crate) use sampler::Sampler;
+
 use crate::model::{Limb, Model, Operation};
-use itertools::Itertools;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
 /// The number of cycles in a profile.
@@ -134,77 +138,5 @@ impl Profile {
     /// When `limb` is not zero, for a high `level`, and otherwise when it is.
     pub(crate) fn at_level(&self, limb: Limb, level: bool) -> Option<Cycles> {
         self.levels.get(limb.index()).map(|&high| if level { high } else { !high })
-    }
-}
-
-/// Computes every limb from the state of a run, now and then.
-pub(crate) struct Sampler {
-    /// By depth and then by code, so that the next one is easy to predict.
-    steps: Vec<(Limb, Operation)>,
-    values: Vec<u64>,
-    /// For each limb, its changes and levels in the samples that are not yet in `profile`.
-    recent: Vec<[u64; 2]>,
-    taken: usize,
-    profile: Profile,
-}
-
-impl Sampler {
-    pub(crate) fn new(model: &Model) -> Self {
-        let (flow, mut depths) = (&model.flow, Vec::<u32>::new());
-        for limb in flow.limbs() {
-            depths.push(flow.inputs(limb).map(|input| depths[input.index()] + 1).max().unwrap_or(0));
-        }
-        let mut steps = flow.limbs().map(|limb| (limb, flow.operation(limb))).collect_vec();
-        steps.sort_by_cached_key(|&(limb, operation)| match operation {
-            Operation::Apply(code, ..) => (depths[limb.index()], 2, code),
-            Operation::Source(_) => (0, 1, Code::Copy),
-            Operation::Constant(_) => (0, 0, Code::Copy),
-        });
-        let none = vec![Cycles::default(); flow.len()];
-        let profile = Profile { changes: none.clone(), levels: none };
-        Self { steps, values: vec![0; flow.len()], recent: vec![[0; 2]; flow.len()], taken: 0, profile }
-    }
-
-    pub(crate) fn taken(&self) -> usize {
-        self.taken
-    }
-
-    /// Looks at the state. That is a sample if it last looked a cycle ago.
-    pub(crate) fn look(&mut self, model: &Model, state: &[u64], is_sample: bool) {
-        let (values, bit) = (&mut self.values, u64::from(is_sample) << (self.taken % 64));
-        for &(limb, operation) in &self.steps {
-            let value = match operation {
-                Operation::Constant(value) => value,
-                Operation::Source(slot) => state[slot as usize],
-                Operation::Apply(code, args, mask) => {
-                    let (a, b, c) =
-                        (values[args[0].index()], values[args[1].index()], values[args[2].index()]);
-                    match code {
-                        Code::Load => state[(b + (a & mask)) as usize],
-                        Code::Pick => values[model.flow.table(limb)[(a & mask) as usize].index()],
-                        // The steps of a call change when what they pass on does.
-                        _ => code.eval(a, b, c).unwrap_or(a ^ c.rotate_left(7)) & mask,
-                    }
-                }
-            };
-            let [changes, levels] = &mut self.recent[limb.index()];
-            *changes |= bit * u64::from(std::mem::replace(&mut values[limb.index()], value) != value);
-            *levels |= bit * u64::from(value != 0);
-        }
-        self.taken += usize::from(is_sample);
-        if is_sample && self.taken.is_multiple_of(64) {
-            let (Profile { changes, levels }, word) = (&mut self.profile, self.taken / 64 - 1);
-            for (recent, (changes, levels)) in self.recent.iter_mut().zip(changes.iter_mut().zip(levels)) {
-                [changes.0[word], levels.0[word]] = std::mem::take(recent);
-            }
-        }
-    }
-
-    pub(crate) fn finish(self, model: &Model) -> Profile {
-        let mut profile = self.profile;
-        for store in &model.stores {
-            profile.changes[store.plane.index()] |= profile.levels[store.args[2].index()];
-        }
-        profile.with_clocks(model)
     }
 }

@@ -13,10 +13,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
 /// The cycles before sampling starts, and starts again.
-const WARM_UP: u64 = 512;
-/// The mean number of cycles for each sample of the first profile, and how much longer each later
-/// profile takes.
-const FIRST_GAP: u64 = 4;
+const WARM_UP: u64 = 256;
+/// The first profile is rough, since the interpreter is slow and the design has hardly begun.
+const FIRST: Plan = Plan { samples: SAMPLES / 4, gap: 3 };
+const SECOND: Plan = Plan { samples: SAMPLES, gap: 32 };
+/// How much longer each later profile takes.
 const GROWTH: u64 = 16;
 /// Samples are of this many cycles in a row, which saves a look at the cycle before each.
 const BURST: usize = 4;
@@ -29,9 +30,23 @@ pub(crate) struct Tuner {
     /// The cycles until there is something to do.
     wait: u64,
     task: Task,
-    gap: u64,
+    plan: Plan,
     /// Varies the gaps, which a periodic design might otherwise hide in.
     random: fastrand::Rng,
+}
+
+/// How to take a profile.
+#[derive(Clone, Copy, PartialEq)]
+struct Plan {
+    samples: usize,
+    /// The mean number of cycles for each sample.
+    gap: u64,
+}
+
+impl Plan {
+    fn next(self) -> Self {
+        if self == FIRST { SECOND } else { Self { gap: (self.gap * GROWTH).min(u32::MAX.into()), ..self } }
+    }
 }
 
 enum Task {
@@ -54,7 +69,7 @@ impl Tuner {
             Engine::Auto => (WARM_UP, Task::CompileGuess),
             Engine::Jit => REST,
         };
-        Self { wait, task, gap: FIRST_GAP, random: fastrand::Rng::with_seed(0) }
+        Self { wait, task, plan: FIRST, random: fastrand::Rng::with_seed(0) }
     }
 
     /// Notes a cycle. Returns new code when there is some.
@@ -88,15 +103,16 @@ impl Tuner {
             Task::StartSampling => (1, Task::Sample(Box::new(Sampler::new(model)), 0)),
             Task::Sample(mut sampler, looks) => {
                 sampler.look(model, state, looks > 0);
-                if sampler.taken() == SAMPLES {
-                    self.gap = self.gap.saturating_mul(GROWTH).min(u32::MAX.into());
+                if sampler.taken() == self.plan.samples {
+                    self.plan = self.plan.next();
                     let model = model.clone();
-                    let profile = sampler.finish(&model);
-                    await_or_rest(Background::start(move || Arc::new(Program::new(&model, &profile))))
+                    await_or_rest(Background::start(move || {
+                        Arc::new(Program::new(&model, &sampler.finish(&model)))
+                    }))
                 } else if looks < BURST {
                     (1, Task::Sample(sampler, looks + 1))
                 } else {
-                    (self.random.u64(1..2 * (self.gap - 1) * BURST as u64), Task::Sample(sampler, 0))
+                    (self.random.u64(1..2 * (self.plan.gap - 1) * BURST as u64), Task::Sample(sampler, 0))
                 }
             }
         };

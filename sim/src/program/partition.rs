@@ -22,6 +22,8 @@ const SIBLINGS: usize = 4;
 const WINDOW: usize = 64;
 /// The time saved by a value that stays within its block.
 const EDGE: f32 = 2.5;
+/// How much longer an operation takes in the interpreter, which is what runs a guess.
+const INTERPRETED: f32 = 6.0;
 
 pub(super) struct Block {
     pub(super) stage: Stage,
@@ -184,7 +186,7 @@ impl<'a> Scheduler<'a> {
         }
         let time = |chance: f32, work: f32| {
             let may_always_run = !self.is_guess && block.stage != Stage::Triggers;
-            let flagged = cost::flagged(chance, work);
+            let flagged = cost::flagged(chance, if self.is_guess { work * INTERPRETED } else { work });
             if may_always_run { flagged.min(cost::unflagged(work)) } else { flagged }
         };
         let open = self.result.blocks.len() as u32 - 1;

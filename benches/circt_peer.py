@@ -1,4 +1,4 @@
-"""circt_peer.py IN OUT: compiles with CIRCT's Python bindings, and prints seconds and MiB.
+"""circt_peer.py IN OUT [LOWERING-OPTIONS]: compiles with CIRCT's Python bindings, and prints seconds and MiB.
 
 Neither figure counts loading Python and the bindings.
 """
@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import circt
-from circt.ir import Context, Location, Module
+from circt.ir import Context, Location, Module, StringAttr
 from circt.passmanager import PassManager
 
 QUIET = "{disable-reg-randomization disable-mem-randomization}"
@@ -28,11 +28,13 @@ def reading() -> tuple[float, float]:
     return time.perf_counter(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def main(source: Path, target: Path) -> None:
+def main(source: Path, target: Path, options: list[str]) -> None:
     with Context() as context, Location.unknown(), target.open("w") as verilog:
         circt.register_dialects(context)
         before = reading()
         design = Module.parse(source.read_text())
+        if options:
+            design.operation.attributes["circt.loweringOptions"] = StringAttr.get(",".join(options))
         passes = PassManager.parse(f"builtin.module({','.join(PASSES)})")
         passes.enable_verifier(False)
         passes.run(design.operation)
@@ -41,4 +43,4 @@ def main(source: Path, target: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])

@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Runs Gatewright and each peer that is installed on the same files, and prints a table.
 
-The peers are CIRCT's Python bindings (`pip install circt`), `verilator` and `calyx`. Without files,
-it generates designs, and also measures how time and memory grow with them.
+The peers are CIRCT's Python bindings (`pip install circt`), `verilator` and `calyx`; area needs
+`yosys`. Without files, it generates designs, and also measures how time and memory grow with them.
 """
 
 import argparse
+import functools
 import importlib.util
 import os
 import re
@@ -15,24 +16,37 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import area
+import programs
+import proofs
 import verilated
 from measure import Cost, Failure, in_turns, once
 
 HERE = Path(__file__).resolve().parent
+# What CIRCT must be told so that Yosys can read its Verilog.
+FOR_YOSYS = "disallowLocalVariables,disallowPackedArrays"
 
 
-def row(work: str, peer: str, ours: Cost, theirs: Cost) -> None:
-    cells = [work, f"{ours.seconds:.3f} s, {ours.mib:.0f} MiB", peer]
-    cells += [f"{theirs.seconds:.3f} s, {theirs.mib:.0f} MiB", f"{theirs.seconds / ours.seconds:.2f}×"]
-    print("|", " | ".join(cells), f"| {ours.mib / max(theirs.mib, 1):.2f}× |", flush=True)
+def row(work: str, ours: str, peer: str, theirs: str, ratio: str) -> None:
+    print(f"| {work} | {ours} | {peer} | {theirs} | {ratio} |", flush=True)
+
+
+def cost_row(work: str, peer: str, ours: Cost, theirs: Cost) -> None:
+    ratio = f"{theirs.seconds / ours.seconds:.2f}× the speed, {ours.mib / max(theirs.mib, 1):.2f}× the memory"
+    row(work, str(ours), peer, str(theirs), ratio)
 
 
 def outputs(run: Cost) -> dict[str, int]:
     return {port: int(value, 16) for port, value in re.findall(r"^(\w+)=0x(\w+)$", run.output, re.MULTILINE)}
 
 
-def skip(work: str, peer: str) -> None:
-    print(f"skipped {work}: {peer} is not installed", file=sys.stderr)
+def has(*peers: str) -> bool:
+    missing = [
+        peer for peer in peers if not (importlib.util.find_spec if peer == "circt" else shutil.which)(peer)
+    ]
+    if missing:
+        print(f"skipping what needs {' and '.join(missing)}", file=sys.stderr)
+    return not missing
 
 
 @dataclass(frozen=True)
@@ -41,54 +55,84 @@ class Bench:
     runs: int
     scratch: Path
 
-    def our_verilog(self, file: Path) -> Cost:
-        return once([self.binary, "verilog", file, "-o", self.scratch / "ours.sv"])
+    def fresh(self, name: str) -> Path:
+        """Some file systems make a process wait for the disk when it replaces a file."""
+        (self.scratch / name).unlink(missing_ok=True)
+        return self.scratch / name
 
-    def circt_verilog(self, file: Path) -> Cost:
-        run = once([sys.executable, HERE / "circt_peer.py", file, self.scratch / "circt.sv"])
+    def our_verilog(self, file: Path, *flags: str) -> Cost:
+        return once([self.binary, "verilog", file, "-o", self.fresh("ours.sv"), *flags])
+
+    def circt_verilog(self, file: Path, *options: str) -> Cost:
+        run = once([sys.executable, HERE / "circt_peer.py", file, self.fresh("circt.sv"), *options])
         seconds, mib = map(float, run.output.split())
         return Cost(seconds, mib)
 
     def calyx_verilog(self, file: Path) -> Cost:
-        library = os.environ.get("CALYX_LIBRARY", ".")
-        return once(["calyx", file, "-l", library, "-b", "verilog", "-o", self.scratch / "calyx.sv"])
+        flags = ["-l", os.environ.get("CALYX_LIBRARY", "."), "-b", "verilog", "--log", "off"]
+        return once(["calyx", file, *flags, "-o", self.fresh("calyx.sv")])
 
     def compile(self, file: Path) -> None:
-        work = f"`{file.name}` to Verilog"
-        if file.suffix == ".futil":
-            peer, compiler, is_there = "Calyx", self.calyx_verilog, bool(shutil.which("calyx"))
-        else:
-            peer, compiler, is_there = "CIRCT", self.circt_verilog, bool(importlib.util.find_spec("circt"))
-        if is_there:
-            row(work, peer, *in_turns(self.runs, lambda: self.our_verilog(file), lambda: compiler(file)))
-        else:
-            skip(work, peer)
-
-    def simulate(self, file: Path, cycles: int) -> None:
-        """Verilator runs CIRCT's Verilog where it can, so that agreement owes nothing to our code."""
-        if not shutil.which("verilator"):
-            skip(f"simulating `{file.name}`", "Verilator")
+        is_calyx = file.suffix == ".futil"
+        peer, compiler = ("Calyx", self.calyx_verilog) if is_calyx else ("CIRCT", self.circt_verilog)
+        if not has(peer.lower()):
             return
-        if importlib.util.find_spec("circt"):
-            self.circt_verilog(file)
-            verilog = self.scratch / "circt.sv"
-        else:
-            self.our_verilog(file)
-            verilog = self.scratch / "ours.sv"
+        try:
+            compiler(file)
+        except Failure:
+            print(f"skipping {file.name}, which {peer} refuses", file=sys.stderr)
+            return
+        if not is_calyx:
+            self.our_verilog(file, "--check")
+        costs = in_turns(self.runs, lambda: self.our_verilog(file), lambda: compiler(file))
+        cost_row(f"`{file.name}` to Verilog", peer, *costs)
 
-        def ours(count: int) -> Cost:
-            flags = ["--top", "top", "-D", "SYNTHESIS", "--no-assert", "--cycles", str(count)]
-            return once([self.binary, "sim", file, *flags])
+    def simulate(self, file: Path, seconds: float) -> None:
+        """Verilator runs CIRCT's Verilog where it can, so that agreement owes nothing to our code."""
+        if not has("verilator"):
+            return
+        writer, verilog = (self.circt_verilog, "circt.sv") if has("circt") else (self.our_verilog, "ours.sv")
+        writer(file)
+
+        def ours(cycles: int) -> Cost:
+            flags = ["--top", "top", "-D", "SYNTHESIS", "--no-assert", "--cycles", str(cycles)]
+            return once([self.binary, "sim", file, *flags], cores=1)
 
         (first,) = in_turns(self.runs, lambda: ours(1))
-        built, model = verilated.build(
-            verilog, outputs(first), Path(tempfile.mkdtemp(dir=self.scratch)) / "model"
-        )
-        row(f"`{file.name}`, first cycle", "Verilator's build", first, built)
-        our_run, their_run = in_turns(self.runs, lambda: ours(cycles), lambda: once([model, str(cycles)]))
-        if not outputs(our_run) or outputs(our_run) != outputs(their_run):
-            raise Failure(f"the outputs differ: {outputs(our_run)} against {outputs(their_run)}")
-        row(f"`{file.name}`, {cycles:,} cycles", "Verilator's model", our_run, their_run)
+        folder = Path(tempfile.mkdtemp(dir=self.scratch)) / "model"
+        built, model = verilated.build(self.scratch / verilog, outputs(first), folder)
+        cost_row(f"`{file.name}`, first cycle", "Verilator's build", first, built)
+
+        def theirs(cycles: int) -> Cost:
+            return once([model, str(cycles)], cores=1)
+
+        cycles = max(4, int(float(f"{seconds * 20_000 / theirs(20_000).seconds:.1g}")))
+        sides = [lambda: ours(cycles), lambda: theirs(cycles), lambda: ours(cycles // 4)]
+        whole, peer, quarter = in_turns(self.runs, *sides)
+        if not outputs(whole) or outputs(whole) != outputs(peer):
+            raise Failure(f"the outputs differ: {outputs(whole)} against {outputs(peer)}")
+        cost_row(f"`{file.name}`, {cycles:,} cycles", "Verilator's model", whole, peer)
+        rate, their_rate = (cycles - cycles // 4) / (whole.seconds - quarter.seconds), cycles / peer.seconds
+        work = f"`{file.name}`, cycles a second after the first quarter"
+        row(work, f"{rate:,.0f}", "Verilator's model", f"{their_rate:,.0f}", f"{rate / their_rate:.2f}×")
+
+    def cosimulate(self, file: Path, top: str) -> None:
+        if has("verilator", "yosys"):
+            ours, theirs, ratio = proofs.Module(self.binary, file, top, self.scratch).cosimulate("words", 5)
+            row(f"`{top}`, random stimuli a second on one core", ours, "Verilator's model", theirs, ratio)
+
+    def synthesise(self, file: Path, top: str) -> None:
+        if has("circt", "yosys"):
+            self.our_verilog(file, "--top", top)
+            self.circt_verilog(file, FOR_YOSYS)
+            files = [self.scratch / "ours.sv", self.scratch / "circt.sv"]
+            ours, theirs = (area.synthesise(path, top, drop_externs=True).luts for path in files)
+            row(f"`{top}`, LUTs", f"{ours:,}", "CIRCT", f"{theirs:,}", f"{ours / theirs:.3f}×")
+
+    def judge_programs(self, baseline: Path) -> None:
+        ratios = programs.ratios(self.binary, baseline, self.scratch, with_area=has("yosys"))
+        for measure, (count, mean) in ratios.items():
+            row(f"{measure}, geometric mean of {count} programs", "", "Calyx", "", f"{mean:.3f}×")
 
     def generate(self, shape: str, stages: int) -> Path:
         """In a process of its own, since this one's peak memory is a floor under every figure."""
@@ -97,41 +141,65 @@ class Bench:
         return file
 
     def grow(self, shape: str) -> None:
-        small, large = (self.generate(shape, stages) for stages in (5_000, 50_000))
-        costs = in_turns(self.runs, lambda: self.our_verilog(large), lambda: self.our_verilog(small))
-        row(f"`{large.name}` to Verilog", "Gatewright on a tenth", *costs)
+        files = [self.generate(shape, stages) for stages in (100_000, 10_000)]
+        large, small = in_turns(
+            self.runs, lambda: self.our_verilog(files[0]), lambda: self.our_verilog(files[1])
+        )
+        ratio = f"{large.seconds / small.seconds:.1f}× the time, {large.mib / small.mib:.1f}× the memory"
+        row(f"`{files[0].name}` to Verilog", str(large), "Gatewright on a tenth", str(small), ratio)
 
 
-def main() -> int:
+def module(text: str) -> tuple[Path, str]:
+    file, top = text.rsplit(":", 1)
+    return Path(file), top
+
+
+def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="MLIR or Calyx text to compile")
-    parser.add_argument(
-        "--sim",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="FILE",
-        help="simulate `top`, whose clock is `clk`",
+    each = functools.partial(parser.add_argument, action="append", default=[])
+    each("--sim", type=Path, metavar="FILE", help="simulate `top`, whose clock is `clk`")
+    each(
+        "--cosim",
+        type=module,
+        metavar="FILE:MODULE",
+        help="compare a module with its netlist on random stimuli",
     )
-    parser.add_argument("--cycles", type=int, default=1_000_000)
+    each("--area", type=module, metavar="FILE:MODULE", help="count the LUTs of a module")
+    each(
+        "--baseline", type=Path, metavar="FILE", help="compare Calyx programs with the figures in this table"
+    )
+    parser.add_argument("--seconds", type=float, default=20, help="about how long Verilator simulates")
     parser.add_argument("--runs", type=int, default=5, help="each figure is the median of so many")
     parser.add_argument("--binary", type=Path, default=HERE.parent / "target/release/gatewright")
     options = parser.parse_args()
     if options.runs < 1 or not options.binary.is_file():
         parser.error(f"needs one run or more, and {options.binary}: run `cargo build --release`")
-    print("| Work | Gatewright | Peer | Its cost | Our speed | Our memory |\n|---|---|---|---|---|---|")
+    return options
+
+
+def measure(bench: Bench, options: argparse.Namespace) -> None:
+    is_default = not any([options.files, options.sim, options.cosim, options.area, options.baseline])
+    for file in [bench.generate("nested", 5_000)] if is_default else options.files:
+        bench.compile(file)
+    for shape in ["nested", "flat"] if is_default else []:
+        bench.grow(shape)
+    for file in [bench.generate("nested", 500)] if is_default else options.sim:
+        bench.simulate(file, options.seconds)
+    for file, top in options.cosim:
+        bench.cosimulate(file, top)
+    for file, top in options.area:
+        bench.synthesise(file, top)
+    for baseline in options.baseline:
+        bench.judge_programs(baseline)
+
+
+def main() -> int:
+    options = arguments()
+    print("| Work | Gatewright | Peer | Its figure | Ours over its |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(options.binary.resolve(), options.runs, Path(scratch))
         try:
-            for file in options.files:
-                bench.compile(file)
-            for file in options.sim:
-                bench.simulate(file, options.cycles)
-            if not options.files and not options.sim:
-                bench.compile(bench.generate("nested", 5_000))
-                bench.simulate(bench.generate("nested", 500), options.cycles)
-                bench.grow("nested")
-                bench.grow("flat")
+            measure(Bench(options.binary.resolve(), options.runs, Path(scratch)), options)
         except Failure as failure:
             print(f"error: {failure}", file=sys.stderr)
             return 1

@@ -1,6 +1,7 @@
 """Runs a command, and measures its time and memory."""
 
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -22,9 +23,14 @@ class Cost:
     mib: float
     output: str = ""
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.3f} s, {self.mib:.0f} MiB"
 
-def once(command: Sequence[str | Path]) -> Cost:
+
+def once(command: Sequence[str | Path], cores: int | None = None) -> Cost:
     """The kernel counts this script's memory, about 10 MiB, until the command replaces it."""
+    if cores and shutil.which("taskset"):
+        command = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores])), *command]
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         with subprocess.Popen(command, stdout=output, stderr=errors) as child:

@@ -74,6 +74,30 @@ fn a_snapshot_restores_inputs_state_and_time() {
 }
 
 #[test]
+#[cfg(feature = "jit")]
+fn a_run_moves_to_machine_code_and_takes_its_snapshots_along() {
+    use gatewright_sim::Engine;
+    let (mut tuned, mut plain) = (log(), load(LOG, &Options::new(Engine::Interpreter)));
+    let step = |simulator: &mut Simulator| {
+        simulator.poke("d", simulator.cycle() / 3 % 251).unwrap();
+        simulator.step().unwrap();
+        simulator.peek("last").unwrap()
+    };
+    let early = [&mut tuned, &mut plain].map(|simulator| {
+        (0..10).for_each(|_| _ = step(simulator));
+        simulator.snapshot()
+    });
+    while tuned.engine() != Engine::Jit || tuned.cycle() < 30_000 {
+        assert_eq!(step(&mut tuned), step(&mut plain));
+        assert!(tuned.cycle() < 50_000_000, "no machine code has come");
+    }
+    tuned.restore(&early[0]).unwrap();
+    plain.restore(&early[1]).unwrap();
+    assert_eq!((tuned.peek("last").unwrap(), plain.peek("last").unwrap()), (3, 3));
+    (0..10).for_each(|_| assert_eq!(step(&mut tuned), step(&mut plain)));
+}
+
+#[test]
 fn random_state_follows_its_seed() {
     let start = |seed| {
         let mut options = Options::default();

@@ -77,6 +77,8 @@ macro_rules! op {
     }};
 }
 
+mod idioms;
+
 impl Writer {
     fn module(&mut self, name: String, operations: usize) -> String {
         let inputs = (0..self.random.usize(1..5)).map(|_| self.width()).collect_vec();
@@ -88,11 +90,12 @@ impl Writer {
         self.values.extend(registers.iter().cloned());
         let mut size = operations;
         for _ in 0..operations {
-            match self.random.u8(..24) {
+            match self.random.u8(..28) {
                 0 => self.memory(),
                 1 | 2 if size < 8 * operations => size += self.instance(),
                 3 => self.cycle(),
                 4..=7 => self.aggregate(),
+                8..=11 => self.idiom(),
                 _ => self.logic(),
             }
         }

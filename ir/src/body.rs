@@ -68,6 +68,8 @@ pub struct Body {
     argument_locs: FxHashMap<Value, Loc>,
     symbols: FxHashMap<(Block, Ident), Op>,
     revision: u64,
+    /// The last revision that is known to have had no dead op.
+    pub(crate) swept: Option<u64>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -147,6 +149,7 @@ impl Body {
             argument_locs: FxHashMap::default(),
             symbols: FxHashMap::default(),
             revision: 0,
+            swept: None,
         };
         let root = body.add_region();
         body.add_block(root);

@@ -17,6 +17,9 @@ use itertools::Itertools;
 use usage::{Guard, Usage};
 use writer::{BREAK, Writer};
 
+/// More than most modules need, since room that is never written costs nothing.
+const BYTES_FOR_A_NET: usize = 200;
+
 pub(super) struct ModuleText {
     pub(super) text: String,
     /// The text of each instance that a `bind` writes, by its inner symbol.
@@ -39,6 +42,7 @@ pub(super) fn module(mut module: Module, sources: &Sources, style: &Style) -> Mo
     let (out, usage) = (Writer::new(sources, style), Usage::new(&module));
     let mut printer =
         Printer { module: &module, style, out, namespace, usage, waivers: Vec::new(), bound: Vec::new() };
+    printer.out.expect(BYTES_FOR_A_NET * module.nets.len());
     printer.header();
     let before = printer.out.len();
     printer.indented(|p| p.scope(0, &module.statements));

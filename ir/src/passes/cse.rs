@@ -19,7 +19,10 @@ use std::hash::BuildHasher;
 /// `cse`
 pub fn cse() -> Pass {
     Pass::on_body("cse", "Merge pure ops that compute the same value", |body, cx| {
+        // A twin reads what its twin reads, so merging leaves nothing dead that was not.
+        let was_swept = body.swept == Some(body.revision());
         let merged = merge_twins(body, cx.registry().hints())?;
+        body.swept = was_swept.then(|| body.revision());
         cx.count("merged ops", merged);
         cx.count("erased ops", remove_dead_ops(body));
         Ok(())

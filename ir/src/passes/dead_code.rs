@@ -20,6 +20,9 @@ pub fn dce() -> Pass {
 
 /// Erases dead ops, and returns how many. What a removable op holds lives and dies with it.
 pub fn remove_dead_ops(body: &mut Body) -> u64 {
+    if body.swept == Some(body.revision()) {
+        return 0;
+    }
     let mut live = vec![false; body.op_count()];
     let mut is_new = |op: Op| !std::mem::replace(&mut live[op.index()], true);
     let (mut pending, mut blocks) = (Vec::new(), body.blocks(body.root()).to_vec());
@@ -38,5 +41,6 @@ pub fn remove_dead_ops(body: &mut Body) -> u64 {
     }
     let dead = body.select(|op| !live[op.id().index()]);
     dead.iter().for_each(|&op| body.erase_unchecked(op));
+    body.swept = Some(body.revision());
     dead.len() as u64
 }

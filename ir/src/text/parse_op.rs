@@ -281,7 +281,21 @@ impl<'a> BodyParser<'a> {
         error.note(self.body.loc(value), "it is defined here")
     }
 
+    /// Most operands are numbers that are in scope, and take one look at each byte.
+    #[inline]
     fn operand(&mut self) -> Result<Value> {
+        let p = &mut self.parser;
+        if let (b'%', b'1'..=b'9', Some((number, length))) = (p.peek(), p.ahead(1), p.short_decimal(1))
+            && matches!(p.ahead(length), b',' | b' ' | b':')
+            && let Some((value, _)) = self.defined.numbered(number)
+        {
+            p.skip(length);
+            return Ok(value);
+        }
+        self.any_operand()
+    }
+
+    fn any_operand(&mut self) -> Result<Value> {
         let (loc, p) = (self.parser.loc(), &mut self.parser);
         let name = p.prefixed(b'%', "a value such as `%x`")?;
         let index =

@@ -34,12 +34,23 @@ impl<'a> Names<'a> {
         self.position(name).map_or_else(|| self.named.get(name).copied(), |position| self.numbered[position])
     }
 
+    #[inline]
+    pub(super) fn numbered(&self, number: u64) -> Option<Binding> {
+        *self.numbered.get(usize::try_from(number).ok()?)?
+    }
+
     /// Returns what the name stood for before.
     #[inline]
     pub(super) fn insert(&mut self, name: &'a str, binding: Binding) -> Option<Binding> {
         match self.position(name) {
             Some(position) => self.numbered[position].replace(binding),
-            None => self.named.insert(name, binding),
+            None => {
+                // Growing reads every name again, so it is done once.
+                if self.named.len() == self.named.capacity() {
+                    self.named.reserve(self.numbered.len().saturating_sub(self.named.len()));
+                }
+                self.named.insert(name, binding)
+            }
         }
     }
 

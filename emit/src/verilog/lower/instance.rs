@@ -26,7 +26,7 @@ impl<'a> Lowering<'a> {
                         self.vector(self.body.ty(value), op.loc())?,
                         if self.body.is_used(value) { "" } else { "_unused" },
                     );
-                    self.temporary(format!("_{name}_{port}{suffix}"), NetKind::Wire, width, op)
+                    self.temporary(["_", &name, "_", &port, suffix].concat(), NetKind::Wire, width, op)
                 }
             };
             self.nets.insert(value, net);

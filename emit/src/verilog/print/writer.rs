@@ -28,6 +28,11 @@ impl<'a> Writer<'a> {
         Self { done: Vec::new(), line: Vec::new(), depth: 0, sources, style }
     }
 
+    /// Makes room for this many bytes.
+    pub(super) fn expect(&mut self, bytes: usize) {
+        self.done.reserve(bytes);
+    }
+
     /// A writer like this one, with nothing written.
     pub(super) fn fresh(&self) -> Self {
         Self::new(self.sources, self.style)

@@ -54,7 +54,8 @@ impl<'a> Cosimulation<'a> {
             return self.share(FIRST_WORDS / miter.size(), 0, effort, simulate);
         }
         let lanes = self.lanes.take().unwrap_or_else(|| Lanes::new(miter, effort.deadline));
-        let (mut words, mut found) = (work / 2, None);
+        // A design without lanes is large, and the simulator skips most of it in most cycles.
+        let (mut words, mut found) = (8 * work, None);
         if let Some(lanes) = &lanes {
             let trial = |bench: &mut Bench, seed, length| {
                 let Trial { cycles, found } = lanes.try_random(seed, length, effort.deadline);

@@ -48,6 +48,8 @@ pub enum Stage {
     Bounded(usize),
     /// Induction over this many cycles.
     Induction(usize),
+    /// Looking for a run on which registers of one name part.
+    Hunting,
     /// Searching the states that can be reached.
     Reachability,
     /// Proving modules of one name equal, from the leaves up.
@@ -63,6 +65,7 @@ impl std::fmt::Display for Stage {
             Self::Correspondence => write!(f, "matching registers"),
             Self::Bounded(depth) => write!(f, "checking the first {depth} cycles"),
             Self::Induction(depth) => write!(f, "inducting over {depth} cycles"),
+            Self::Hunting => write!(f, "looking for registers that part"),
             Self::Reachability => write!(f, "searching the reachable states"),
             Self::Modules => write!(f, "proving module by module"),
             Self::Shrinking => write!(f, "shrinking a counterexample"),

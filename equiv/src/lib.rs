@@ -32,6 +32,7 @@ mod cosimulate;
 mod counterexample;
 mod decide;
 mod effort;
+mod hunt;
 mod lanes;
 mod miter;
 mod modules;

@@ -97,3 +97,37 @@ fn sources(netlist: &Netlist, root: Word) -> Vec<Option<(u32, u32)>> {
     }
     sources
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::miter::{Miter, Options};
+    use crate::system::{Memories, System};
+    use gatewright_ir::Design;
+
+    #[test]
+    fn a_split_register_is_found_by_its_wire() {
+        let design = |state: &str| {
+            let text = format!(
+                "hw.module @m(in %clk: !seq.clock, in %d: i2, out o: i2) {{ {state}\nhw.output %r : i2 }}"
+            );
+            Design::parse(gatewright_dialects::registry(), "m.mlir", text).unwrap()
+        };
+        let whole = design("%r = seq.firreg %d clock %clk : i2");
+        let split = design(
+            "%0 = comb.extract %d from 0 : (i2) -> i1
+             %1 = comb.extract %d from 1 : (i2) -> i1
+             %high = seq.firreg %1 clock %clk : i1
+             %low = seq.firreg %0 clock %clk : i1
+             %2 = comb.concat %high, %low : i1, i1
+             %r = hw.wire %2 : i2",
+        );
+        let system =
+            System::new(&Miter::new([&whole, &split], &Options::default()).unwrap(), Memories::AsWords);
+        let start = |name: &str| {
+            system.offsets()[system.registers.iter().position(|register| register.name == name).unwrap()]
+                as u32
+        };
+        assert!(system.namesakes.contains(&[start("r"), start("low")]));
+        assert!(system.namesakes.contains(&[start("r") + 1, start("high")]));
+    }
+}

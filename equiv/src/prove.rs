@@ -1,18 +1,18 @@
 //! The methods of proof, on one system. Each takes a turn, and keeps what it has found for the next.
 
 use crate::aig::{Aig, Lit, NODES};
-use crate::blast::pack;
 use crate::classes::{Classes, Goal};
 use crate::correspond::{Guess, Refiner};
 use crate::decide::Stage;
 use crate::effort::Effort;
+use crate::hunt::hunt;
 use crate::miter::Cycle;
 use crate::pdr::{Frames, Reach};
 use crate::signals;
 use crate::sweep::{Outcome, impose, sweep};
 use crate::system::System;
 use crate::transition::Transition;
-use crate::unroll::{Start, Unroller};
+use crate::unroll::{Start, Unroller, cycle};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -98,6 +98,9 @@ impl<'a> Prover<'a> {
     pub(crate) fn search(&mut self, effort: Effort) -> ControlFlow<Finding> {
         self.check_bounded(effort.turn())?;
         self.induct(effort.turn())?;
+        (self.progress)(Stage::Hunting);
+        hunt(self.system, &self.known, effort.turn())
+            .map_or(Continue(()), |cycles| Break(Finding::Difference(cycles)))?;
         let transition = Transition::new(self.system, &self.known, &self.known, Some(effort.turn().deadline));
         let Some(transition) = transition.filter(|it| it.aig.len() < effort.scaled(SEARCHED_GATES) as usize)
         else {
@@ -218,11 +221,6 @@ impl<'a> Prover<'a> {
         self.speculation =
             transition.map(|transition| Speculation { classes, transition, frames: Frames::default() });
     }
-}
-
-/// The values of inputs in one lane.
-fn cycle(inputs: &[Vec<Lit>], values: &[u64], lane: u32) -> Cycle {
-    inputs.iter().map(|bits| pack(bits.iter().map(|bit| bit.value(values) >> lane & 1 == 1))).collect()
 }
 
 fn has_room(aig: &Aig, effort: Effort) -> bool {

@@ -4,8 +4,8 @@
 //! and is proved equal to it, is replaced by it. Where two designs differ only locally, each
 //! difference thus heals near where it arises, and what follows it is the same gates again.
 //!
-//! In a large graph, gates are compared only within [windows](crate::window). In a smaller one the solver
-//! gets whole cones, and each difference that it finds is simulated, to tell more gates apart.
+//! The solver gets whole cones, and each difference that it finds is simulated, to tell more gates
+//! apart. In a large graph that is slow, so gates are compared within [windows](crate::window) while those suffice.
 
 mod sweeper;
 
@@ -20,12 +20,14 @@ use sweeper::{BATCH, Signatures, Sweeper};
 
 /// Rounds of 64 patterns that tell gates apart.
 const ROUNDS: usize = 12;
-/// The most gates for which the solver gets whole cones, at the lowest effort.
-const SMALL_GRAPH: i32 = 1 << 16;
+/// The most gates for which the solver gets whole cones from the start, at the lowest effort.
+const SMALL_GRAPH: i32 = 1 << 19;
 /// After this many pairs have proved too hard, the others get only a short try.
 const HARD_PAIRS: usize = 2;
 /// After this many [misses](Sweeper::misses), some pairs are [probed](probe).
 const MISSES: usize = 256;
+/// After this many, windows do not suffice.
+const MOST_MISSES: usize = 1 << 14;
 const PROBE_CONFLICTS: i32 = 50;
 
 pub(crate) enum Outcome {
@@ -119,7 +121,10 @@ fn rebuild(
 
     let cone = aig.cone(pairs.as_flattened().iter().copied());
     let is_small = cone.iter().filter(|&&is_in| is_in).count() <= effort.scaled(SMALL_GRAPH) as usize;
-    let mut sweeper = Sweeper::new(signatures, is_small, effort, random);
+    let mut sweeper = Sweeper::new(signatures, effort, random);
+    if is_small {
+        sweeper.take_whole_cones();
+    }
     let mut copies = vec![Lit::FALSE; aig.len()];
     // At first, the earlier design is only a reference: what is equal within it need not be found.
     let is_reference = aig.cone(pairs.iter().map(|&[a, b]| a.min(b)).filter(|_| effort.level == 0));
@@ -141,6 +146,9 @@ fn rebuild(
             let sample = sweeper.random.choose_multiple(pairs.iter().copied(), misses / 64);
             probe(aig, sample, 1, effort.deadline, |_| {})
                 .map_or(Continue(()), |values| Break(Some(values)))?;
+            if misses >= MOST_MISSES {
+                sweeper.take_whole_cones();
+            }
             misses *= 8;
         }
     }

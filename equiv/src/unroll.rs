@@ -3,8 +3,9 @@
 //! A memory stays a list of writes over its first contents, so its size costs nothing.
 
 use crate::aig::{Aig, Lit};
-use crate::blast::constant;
+use crate::blast::{constant, pack};
 use crate::classes::Classes;
+use crate::miter::Cycle;
 use crate::system::System;
 use gatewright_dialects::word::{Prim, Word};
 use gatewright_ir::Bits;
@@ -74,8 +75,13 @@ impl<'a> Unroller<'a> {
 
     /// The gates of the next step.
     pub(crate) fn step(&mut self) -> Step {
+        let inputs = self.system.input_widths.iter().map(|&width| self.aig.inputs(width)).collect();
+        self.step_on(inputs)
+    }
+
+    /// The same, with these bits for each pair of inputs.
+    pub(crate) fn step_on(&mut self, inputs: Vec<Vec<Lit>>) -> Step {
         let (system, offsets) = (self.system, self.system.offsets());
-        let inputs = system.input_widths.iter().map(|&width| self.aig.inputs(width)).collect_vec();
         let mut needed = vec![false; system.graph.len()];
         let written =
             system.memories.iter().flat_map(|memory| &memory.writes).flat_map(|write| write.words());
@@ -170,6 +176,11 @@ impl<'a> Unroller<'a> {
         }
         overwrite(aig, &self.writes[index], address, word)
     }
+}
+
+/// The values of inputs in one lane.
+pub(crate) fn cycle(inputs: &[Vec<Lit>], values: &[u64], lane: u32) -> Cycle {
+    inputs.iter().map(|bits| pack(bits.iter().map(|bit| bit.value(values) >> lane & 1 == 1))).collect()
 }
 
 /// The arguments of a sum or product however it is bracketed, with its constants apart and combined.

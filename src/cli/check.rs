@@ -84,7 +84,12 @@ impl CheckFlags {
         if self.check && design.ops().any(is_component) {
             let input = design.clone();
             session.run_passes(manager, design)?;
-            return self.test(session, [&input, design], manager, "passes on a Calyx program are");
+            let result = self.test(session, [&input, design], manager, "passes on a Calyx program are");
+            // Passes on the hardware may rename or drop the memories, which no output depends on.
+            return result.map_err(|error| match design.ops().any(is_component) {
+                true => error,
+                false => error.help("check any passes after `calyx-to-hw` in a run of their own"),
+            });
         }
         let check = Check::new(
             Options {

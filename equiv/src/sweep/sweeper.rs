@@ -8,7 +8,7 @@ use crate::window::Window;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-/// How many gates that behave alike are remembered, in a large graph and in a small one.
+/// How many gates that behave alike are remembered, with windows and with whole cones.
 const CLASS: [usize; 2] = [3, 1 << 10];
 /// The most of the solver's differences that are simulated together.
 pub(super) const BATCH: u32 = 32;
@@ -38,35 +38,40 @@ pub(super) struct Sweeper {
     /// For each node, itself or an earlier one that is equal.
     replacements: Vec<Lit>,
     signatures: Signatures,
-    /// The old node and the new literal of each gate that has not been replaced, if there is a solver.
-    survivors: Vec<(usize, Lit)>,
+    /// The old node and the new literal of each gate that has not been replaced.
+    survivors: Vec<(u32, Lit)>,
     classes: FxHashMap<u64, SmallVec<[Lit; CLASS[0]]>>,
-    /// For whole cones, if the graph is small.
+    /// For whole cones. Without it there are only windows.
     solver: Option<Solver>,
     /// Each node's value on the solver's latest differences, of which `batched` are not in the signatures yet.
     pub(super) recent: Vec<u64>,
     pub(super) batched: u32,
-    /// How many windows have failed to show equal what looks so.
+    /// How many gates that look equal have not been shown to be.
     pub(super) misses: usize,
     effort: Effort,
     pub(super) random: fastrand::Rng,
 }
 
 impl Sweeper {
-    pub(super) fn new(signatures: Signatures, is_small: bool, effort: Effort, random: fastrand::Rng) -> Self {
+    pub(super) fn new(signatures: Signatures, effort: Effort, random: fastrand::Rng) -> Self {
         Self {
             aig: Aig::new(None),
             replacements: vec![Lit::FALSE],
             signatures,
             survivors: Vec::new(),
             classes: FxHashMap::default(),
-            solver: is_small.then(|| Solver::new(effort.deadline)),
+            solver: None,
             recent: vec![0],
             batched: 0,
             misses: 0,
             effort,
             random,
         }
+    }
+
+    pub(super) fn take_whole_cones(&mut self) {
+        self.solver.get_or_insert_with(|| Solver::new(self.effort.deadline));
+        self.refile();
     }
 
     /// Adds a gate, or without `args` an input.
@@ -91,7 +96,7 @@ impl Sweeper {
         };
         self.replacements.push(equal.map_or(lit, |other| other.invert_if(phase)));
         if equal.is_none() {
-            self.survivors.extend(self.solver.is_some().then_some((old, normal)));
+            self.survivors.push((old as u32, normal));
             self.file(signature, normal);
         }
         self.replacements[lit.node()]
@@ -108,12 +113,16 @@ impl Sweeper {
     /// Splits the classes by the values of the old nodes on a batch of differences.
     pub(super) fn regroup(&mut self, values: &[u64]) {
         self.signatures.absorb(values);
+        self.batched = 0;
+        self.refile();
+    }
+
+    fn refile(&mut self) {
         self.classes.clear();
         for index in 0..self.survivors.len() {
             let (old, lit) = self.survivors[index];
-            self.file(self.signatures.hashes[old], lit);
+            self.file(self.signatures.hashes[old as usize], lit);
         }
-        self.batched = 0;
     }
 
     fn find_equal(&mut self, signature: u64, lit: Lit) -> Option<Lit> {
@@ -141,6 +150,7 @@ impl Sweeper {
         impose(model, lanes, &mut inputs);
         self.aig.simulate(&mut self.recent, |node| inputs[node]);
         self.batched += 1;
+        self.misses += 1;
     }
 
     fn find_locally_equal(&mut self, signature: u64, lit: Lit) -> Option<Lit> {

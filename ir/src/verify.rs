@@ -1,7 +1,7 @@
 //! The verifier: first the structure that descriptors declare, then each kind's own checks.
 
 use crate::field::{Arity, each_operand_field};
-use crate::{Body, Count, Design, Loc, Op, OpRef, Origin, Region, Result, Scope, Trait, Unit, ensure};
+use crate::{Body, Count, Design, Loc, Op, OpRef, Origin, Region, Result, Scope, Trait, Unit, ensure, ident};
 use cranelift_entity::{EntityRef, EntitySet};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -156,6 +156,7 @@ fn region_shape(op: OpRef, body: &Body, region: Region, optional: bool) -> Resul
         ensure!(ends, op, "must end in `{}`", terminator.name());
     }
     if op.has(Trait::SymbolTable) {
+        body.ops(block).try_for_each(visibility)?;
         let mut defined = FxHashMap::<_, Loc>::default();
         for (name, loc) in body.ops(block).filter_map(|op| Some((op.symbol()?, op.loc()))) {
             if let Some(first) = defined.insert(name, loc) {
@@ -163,6 +164,13 @@ fn region_shape(op: OpRef, body: &Body, region: Region, optional: bool) -> Resul
             }
         }
     }
+    Ok(())
+}
+
+fn visibility(op: OpRef) -> Result<()> {
+    let Some(found) = op.attr(ident!("sym_visibility")) else { return Ok(()) };
+    let is_known = found.as_string().is_some_and(|word| ["public", "private", "nested"].contains(&&*word));
+    ensure!(is_known, op, "expects its visibility to be `public`, `private` or `nested`, but it is {found}");
     Ok(())
 }
 

@@ -44,3 +44,5 @@ module @other {
 // -----
 emit.file "a" sym @a {}
 emit.file "b" { emit.ref @a }
+// -----
+hw.module @m() attributes {sym_visibility = "secret"} {}

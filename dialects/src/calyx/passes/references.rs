@@ -49,9 +49,14 @@ pub fn externalize() -> Pass {
         "calyx-externalize",
         "Turn the `@external` cells of the entry point into ports",
         |design, _| {
-            entry_point(design)
-                .map(OpRef::id)
-                .map_or(Ok(()), |entry| expose(design, entry, "external").map(drop))
+            let Some(entry) = entry_point(design).map(OpRef::id) else { return Ok(()) };
+            if let Some(&(invoke, _)) = invokes::calls(design.body(entry)).first() {
+                return Err(design
+                    .body(entry)
+                    .op(invoke)
+                    .error("must be lowered first, by `calyx-lower-refs`"));
+            }
+            expose(design, entry, "external").map(drop)
         },
     )
 }

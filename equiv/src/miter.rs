@@ -14,6 +14,7 @@ const LISTED: usize = 8;
 
 /// How to compare.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Options {
     /// The top module of each design, if it has several roots.
     pub tops: [Option<String>; 2],

@@ -91,15 +91,10 @@ impl CheckFlags {
                 false => error.help("check any passes after `calyx-to-hw` in a run of their own"),
             });
         }
-        let check = Check::new(
-            Options {
-                tops: [top, None],
-                defines: self.defines.clone(),
-                timeout: self.check_timeout,
-                ..Options::default()
-            },
-            Some(self.check_reproducer.clone()),
-        );
+        let mut options = Options::default();
+        (options.tops, options.defines, options.timeout) =
+            ([top, None], self.defines.clone(), self.check_timeout);
+        let check = Check::new(options, Some(self.check_reproducer.clone()));
         if self.check {
             manager.instrument(check.clone());
         }

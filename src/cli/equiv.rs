@@ -80,15 +80,13 @@ impl Equiv {
             Some(port) => Reset { port: port.into(), is_active_high: false },
             None => Reset { port: text.strip_suffix("=1").unwrap_or(text).into(), is_active_high: true },
         });
-        let usual = if self.sim_only { Duration::from_secs(5) } else { Options::default().timeout };
-        Options {
-            tops: [self.top.clone(), self.top_b.clone().or_else(|| self.top.clone())],
-            defines: self.defines.clone(),
-            reset,
-            timeout: self.timeout.unwrap_or(usual),
-            sim_only: self.sim_only,
-            seed: self.seed,
-        }
+        let mut options = Options::default();
+        let usual = if self.sim_only { Duration::from_secs(5) } else { options.timeout };
+        options.tops = [self.top.clone(), self.top_b.clone().or_else(|| self.top.clone())];
+        (options.defines, options.reset) = (self.defines.clone(), reset);
+        (options.timeout, options.sim_only, options.seed) =
+            (self.timeout.unwrap_or(usual), self.sim_only, self.seed);
+        options
     }
 
     pub(super) fn run(self, session: &Session) -> Result<Status> {

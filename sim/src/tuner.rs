@@ -1,6 +1,6 @@
 //! Decides when to compile. A run starts with the program of a guess; ever more seldom, its cycles
-//! are sampled, and another thread compiles a program that is made for them. Each time waits until
-//! the run has taken about as long as it will, so short runs pay nothing. If compiling fails, the
+//! are sampled, and another thread compiles a program that is made for them. The intervals grow, so
+//! that compiling is an ever smaller share of the run. If compiling fails, the
 //! run goes on as it is.
 
 use crate::engine::Engine;

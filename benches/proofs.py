@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from measure import Failure, once
-from verilated import FAST
+from verilated import compile_model
 
 SCRIPTS = {
     "words": "hierarchy -top {top}; proc; memory_collect; opt_clean",
@@ -112,12 +112,7 @@ class Module:
         cycle += ["model.eval();", *(f"model.{name} = 1; model.eval();" for name in clocks)]
         folder, driver = self.scratch / self.top, self.scratch / "driver.cpp"
         driver.write_text(DRIVER.format(seconds=seconds, cycle="\n".join(cycle)))
-        command: list[str | Path] = ["verilator", "--cc", "--exe", "--build", "--prefix", "Vmodel"]
-        command += ["--top-module", self.top, "-Mdir", folder, "-DSYNTHESIS", "-Wno-fatal", "-Wno-lint"]
-        command += ["-O3", "--x-assign", "fast", "--x-initial", "0", "--no-assert", "--no-timing"]
-        command += ["-MAKEFLAGS", f"OBJCACHE= OPT_FAST='{FAST}' OPT_GLOBAL='{FAST}'"]
-        once([*command, self.scratch / "model.sv", driver])
-        return folder / "Vmodel"
+        return compile_model(self.top, [self.scratch / "model.sv", driver], folder)[1]
 
     def cosimulate(self, script: str, seconds: int) -> list[str]:
         netlist = self.netlist(script)

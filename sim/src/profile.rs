@@ -135,6 +135,11 @@ impl Profile {
         self.changes[limb.index()]
     }
 
+    /// When any of `limbs` does.
+    pub(crate) fn any_changes(&self, limbs: impl Iterator<Item = Limb>) -> Cycles {
+        limbs.fold(Cycles::default(), |all, limb| all | self.changes(limb))
+    }
+
     /// When `limb` is not zero, for a high `level`, and otherwise when it is.
     pub(crate) fn at_level(&self, limb: Limb, level: bool) -> Option<Cycles> {
         self.levels.get(limb.index()).map(|&high| if level { high } else { !high })

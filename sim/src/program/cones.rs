@@ -46,6 +46,14 @@ pub(super) struct Cone {
     pub(super) size: usize,
 }
 
+impl Cone {
+    /// The registers that it writes.
+    pub(super) fn targets(&self) -> impl Iterator<Item = Limb> {
+        let writes = if let Root::Sink(sink, _) = &self.root { &sink.writes[..] } else { &[] };
+        writes.iter().map(|write| write.target)
+    }
+}
+
 pub(super) struct Forest {
     pub(super) cones: Vec<Cone>,
     pub(super) scopes: Vec<Scope>,

@@ -87,8 +87,7 @@ pub(super) fn choose(flow: &Dataflow, profile: &Profile, goals: &Goals) -> Vec<C
         });
         let totals: [f32; 3] =
             std::array::from_fn(|arg| parts[arg].kept.map_or(0.0, |_| choices[args[arg].index()].total));
-        let runs =
-            flow.table(limb).iter().fold(Cycles::default(), |all, &entry| all | profile.changes(entry));
+        let runs = profile.any_changes(flow.table(limb).iter().copied());
         let plain = join(Estimate { runs, work: code.cost(), apart: 0.0 }, &parts, None);
         let branched = branches(flow, limb).into_iter().filter_map(|branch| {
             let runs = profile.at_level(branch.cond, branch.level)?;

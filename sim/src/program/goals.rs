@@ -86,8 +86,8 @@ impl Goals {
 /// something that they read has changed.
 fn is_worth_testing(profile: &Profile, enable: Limb, updates: &[&Update]) -> bool {
     let Some(enabled) = profile.at_level(enable, true).map(Cycles::chance) else { return true };
-    let values = updates.iter().filter_map(|update| update.enabled).map(|(_, value)| profile.changes(value));
-    let changed = values.fold(profile.changes(enable), |all, changes| all | changes).chance();
+    let values = updates.iter().filter_map(|update| update.enabled).map(|(_, value)| value);
+    let changed = profile.any_changes(values.chain([enable])).chance();
     let count = updates.len() as f32;
     enabled < SELDOM
         || enabled * (ENTRY + 3.0 * count) + cost::doubt(enabled) < changed * (ENTRY + 5.0 * count)

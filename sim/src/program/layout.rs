@@ -1,6 +1,6 @@
 //! Lists every block of a program with its flag, and says whom a change of each limb must wake.
 
-use super::cones::{ConeId, Forest, Root};
+use super::cones::{ConeId, Forest};
 use super::cost;
 use super::goals::Stage;
 use super::partition::Partition;
@@ -127,8 +127,6 @@ fn list_blocks(model: &Model, profile: &Profile, forest: &Forest, partition: &Pa
         let runs = if is_always { Cycles::ALL } else { runs };
         blocks.push(Block { section, body, runs, work, is_always, flag: (0, 0) });
     };
-    let changes =
-        |limbs: &[Limb]| limbs.iter().fold(Cycles::default(), |all, &limb| all | profile.changes(limb));
     for block in &partition.blocks {
         let (section, domain) = match block.stage {
             Stage::Triggers => (Section::Triggers, Domain::FREE),
@@ -136,22 +134,19 @@ fn list_blocks(model: &Model, profile: &Profile, forest: &Forest, partition: &Pa
             Stage::Edge(domain) => (Section::Edge(domain), domain),
         };
         add(section, Body::Cones(block.cones.clone()), block.runs, block.work);
-        let writes = block.cones.iter().flat_map(|&cone| match &forest.cone(cone).root {
-            Root::Sink(sink, _) => &sink.writes[..],
-            Root::Value(_) => &[],
-        });
-        let shadowed = writes.map(|write| write.target).filter(|target| partition.shadowed.contains(target));
+        let written = block.cones.iter().flat_map(|&cone| forest.cone(cone).targets());
+        let shadowed = written.filter(|target| partition.shadowed.contains(target));
         for targets in shadowed.collect_vec().chunks(COMMIT_SIZE) {
             add(
                 Section::Commit(domain),
                 Body::Commit(targets.into()),
-                changes(targets),
+                profile.any_changes(targets.iter().copied()),
                 2.0 * targets.len() as f32,
             );
         }
     }
     for (index, store) in model.stores.iter().enumerate() {
-        let runs = changes(&store.args) | profile.changes(store.plane);
+        let runs = profile.any_changes(store.args.into_iter().chain([store.plane]));
         add(Section::Commit(store.domain), Body::Store(index), runs, 6.0);
     }
     blocks.sort_by_key(|block| block.section.index());

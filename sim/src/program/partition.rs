@@ -91,15 +91,9 @@ pub(super) fn partition(forest: &Forest, profile: &Profile) -> Partition {
     scheduler.result
 }
 
-impl<'a> Scheduler<'a> {
+impl Scheduler<'_> {
     fn is_placed(&self, cone: ConeId) -> bool {
         self.result.homes[cone as usize] != UNPLACED
-    }
-
-    fn targets(&self, cone: ConeId) -> impl Iterator<Item = Limb> + use<'a> {
-        let writes =
-            if let Root::Sink(sink, _) = &self.forest.cone(cone).root { &sink.writes[..] } else { &[] };
-        writes.iter().map(|write| write.target)
     }
 
     /// `cones` are in the order of their keys.
@@ -112,7 +106,7 @@ impl<'a> Scheduler<'a> {
                 self.fill_block(key.2);
                 last = key;
             } else if let Some(&sink) = sinks.find(|&&sink| !self.is_placed(sink)) {
-                for target in self.targets(sink) {
+                for target in self.forest.cone(sink).targets() {
                     if self.blocked.remove(&target).is_some() {
                         self.result.shadowed.insert(target);
                         self.release(sink);
@@ -128,7 +122,7 @@ impl<'a> Scheduler<'a> {
         let (forest, stage) = (self.forest, self.forest.cone(cone).stage);
         let producers = forest.inputs(cone).iter().filter_map(|&input| forest.producer(input));
         let mut waits = producers.filter(|&producer| !self.is_placed(producer)).count();
-        for target in self.targets(cone) {
+        for target in forest.cone(cone).targets() {
             let readers = &self.readers[target.index()];
             let pending = readers.iter().filter(|&&reader| reader != cone && !self.is_placed(reader)).count();
             if stage == Stage::Triggers || readers.iter().any(|&reader| forest.cone(reader).stage > stage) {

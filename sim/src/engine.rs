@@ -105,6 +105,13 @@ impl Machine {
         self.program.chunks_of(section).iter().any(|chunk| self.state[chunk.flags as usize] != 0)
     }
 
+    /// Gives the state of these domains its next values, all at once. The logic must have run.
+    #[inline]
+    pub(crate) fn fire(&mut self, domains: &[u32]) {
+        domains.iter().for_each(|&domain| self.run(Section::Edge(domain)));
+        domains.iter().for_each(|&domain| self.run(Section::Commit(domain)));
+    }
+
     /// Runs the blocks of a section that are awake.
     #[inline]
     pub(crate) fn run(&mut self, section: Section) {

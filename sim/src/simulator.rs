@@ -10,10 +10,11 @@ use crate::code::Slot;
 use crate::engine::{Engine, Machine};
 use crate::limits::EXTRA_ROUNDS;
 use crate::model::Model;
-use crate::netlist::{Domain, Elaboration, Evaluator, Netlist, Port};
+use crate::netlist::{Domain, Elaboration, Evaluator, Kind, Netlist, Port};
 use crate::program::Section;
 use gatewright_dialects::word::Word;
 use gatewright_ir::{Bits, Design, Diagnostic, Result};
+use itertools::Itertools;
 use std::cell::OnceCell;
 use std::io::{self, Write};
 use tasks::Tasks;
@@ -201,7 +202,31 @@ impl Simulator {
 
     /// Runs `cycles` cycles, or until the design stops.
     pub fn run(&mut self, cycles: u64) -> Result<(), Stop> {
-        (0..cycles).try_for_each(|_| self.step())
+        if cycles < 2 || !self.has_plain_cycles() {
+            return (0..cycles).try_for_each(|_| self.step());
+        }
+        // After a first cycle, the same domains fire in each. Nothing sees the clocks fall in between.
+        self.rise();
+        let is_clock = |trigger: &&Trigger| self.clocks.iter().any(|clock| clock.slot == trigger.slot);
+        let domains =
+            self.triggers.iter().filter(is_clock).map(|trigger| trigger.domain).dedup().collect_vec();
+        for _ in 1..cycles {
+            self.machine.tick();
+            self.machine.run(Section::Triggers);
+            self.machine.run(Section::Logic);
+            self.machine.fire(&domains);
+        }
+        self.progress.cycle += cycles - 1;
+        self.fall()
+    }
+
+    /// Whether a cycle is only an edge: there are no tasks or latches, and all triggers are inputs.
+    fn has_plain_cycles(&self) -> bool {
+        let Netlist { graph, domains, tasks, .. } = &self.netlist;
+        let mut triggers = domains.iter().flat_map(|domain| domain.clock.into_iter().chain(domain.reset));
+        tasks.is_empty()
+            && triggers.all(|word| matches!(graph[word].kind, Kind::Input(_)))
+            && self.machine.program.chunks_of(Section::Commit(Domain::FREE)).is_empty()
     }
 
     /// The first half of a [step](Self::step).
@@ -260,8 +285,7 @@ impl Simulator {
         if !self.firing.is_empty() {
             self.machine.run(Section::Logic);
             self.run_clocked_tasks();
-            self.firing.iter().for_each(|&domain| self.machine.run(Section::Edge(domain)));
-            self.firing.iter().for_each(|&domain| self.machine.run(Section::Commit(domain)));
+            self.machine.fire(&self.firing);
         }
         let has_latched = self.machine.is_awake(Section::Commit(Domain::FREE));
         if has_latched {

@@ -5,6 +5,8 @@
 //! 1,0x2,3
 //! -1,0b1,
 //! ```
+//!
+//! In a column named `*`, a row may say for how many cycles it stands.
 
 mod records;
 
@@ -13,6 +15,7 @@ use crate::{Simulator, Stop};
 use gatewright_ir::{Bits, Diagnostic, Loc, Result, SourceFile, Sources, limits};
 use itertools::Itertools;
 use records::{Record, find_header, is_comment, records, trimmed};
+use std::ops::Range;
 
 /// A port, by its position in a [`Netlist`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -58,8 +61,15 @@ impl Column {
 #[derive(Clone, Default)]
 pub struct Vectors {
     columns: Vec<Column>,
-    rows: Vec<(Vec<Option<Bits>>, Loc)>,
+    rows: Vec<Row>,
     sources: Sources,
+}
+
+#[derive(Clone)]
+struct Row {
+    cells: Vec<Option<Bits>>,
+    cycles: Range<u64>,
+    loc: Loc,
 }
 
 impl Vectors {
@@ -70,8 +80,32 @@ impl Vectors {
 
     /// Adds a row, with a cell for each column. An output without a value is not compared.
     pub fn push(&mut self, row: Vec<Option<Bits>>) {
+        self.push_repeated(row, 1);
+    }
+
+    /// Adds a row that stands for so many cycles.
+    pub fn push_repeated(&mut self, row: Vec<Option<Bits>>, count: u64) {
         assert_eq!(row.len(), self.columns.len(), "a row has a cell for each column");
-        self.rows.push((row, Loc::UNKNOWN));
+        let start = self.length();
+        self.rows.push(Row { cells: row, cycles: start..start.saturating_add(count), loc: Loc::UNKNOWN });
+    }
+
+    /// The cycles that a row stands for.
+    pub fn cycles(&self, row: usize) -> Range<u64> {
+        self.rows[row].cycles.clone()
+    }
+
+    /// The number of cycles.
+    pub fn length(&self) -> u64 {
+        self.rows.last().map_or(0, |row| row.cycles.end)
+    }
+
+    /// Whether a row expects a value of any output.
+    pub fn expects(&self, row: usize) -> bool {
+        self.columns
+            .iter()
+            .zip(&self.rows[row].cells)
+            .any(|cell| matches!(cell, (Column::Output(_), Some(_))))
     }
 
     /// The columns.
@@ -81,7 +115,7 @@ impl Vectors {
 
     /// The rows.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = &[Option<Bits>]> {
-        self.rows.iter().map(|(cells, _)| &cells[..])
+        self.rows.iter().map(|row| &row.cells[..])
     }
 
     /// Reads the text of a file called `name`, for the ports of `netlist`.
@@ -104,6 +138,8 @@ impl Vectors {
         let mut records = records(file.text(), separator).skip_while(|record| record.start < skipped);
         let mut header =
             records.next().ok_or_else(|| file.loc(0).error("expected a header of port names"))?;
+        let repeats =
+            header.cells.iter().position(|name| is_stars(name) && !ports.contains_key(name.as_str()));
         for name in header.cells.iter_mut().filter(|name| !ports.contains_key(name.as_str())) {
             boxed.get(&plain(name)).into_iter().for_each(|path| *name = path.to_string());
         }
@@ -115,7 +151,8 @@ impl Vectors {
             .iter()
             .rposition(|name| ports.contains_key(&**name) || !name.is_empty())
             .map_or(0, |last| last + 1);
-        for (index, name) in header.cells[..count].iter().enumerate() {
+        let indices = (0..count).filter(|&index| Some(index) != repeats);
+        for (index, name) in indices.clone().map(|index| (index, &header.cells[index])) {
             let Some(unused) = ports.get_mut(&**name) else {
                 let error = at(&header, index)
                     .error(format!("header, column {}: there is no port `{name}`", index + 1));
@@ -167,9 +204,17 @@ impl Vectors {
                     at(&record, index).error(format!("row {row}, column `{}`: {}", port.name, why.message()))
                 })
             };
-            vectors
-                .rows
-                .push((vectors.columns.iter().enumerate().map(cell).try_collect()?, file.loc(record.start)));
+            let (cells, start) =
+                (indices.clone().zip(&vectors.columns).map(cell).try_collect()?, vectors.length());
+            let mut end = start + 1;
+            if let Some(index) = repeats.filter(|&index| !record.cells[index].is_empty()) {
+                end = start
+                    + parse_count(&record.cells[index]).ok_or_else(|| {
+                        at(&record, index)
+                            .error(format!("row {row}: expected a number of cycles, from 1 to 2^32 - 1"))
+                    })?;
+            }
+            vectors.rows.push(Row { cells, cycles: start..end, loc: file.loc(record.start) });
         }
         Ok(vectors)
     }
@@ -184,7 +229,7 @@ impl Vectors {
 
     /// Sets the inputs of a row.
     pub fn apply(&self, row: usize, simulator: &mut Simulator) -> Result<()> {
-        self.columns.iter().zip(&self.rows[row].0).try_for_each(|cell| match cell {
+        self.columns.iter().zip(&self.rows[row].cells).try_for_each(|cell| match cell {
             (Column::Input(index), Some(value)) => simulator.set_input(*index, value),
             _ => Ok(()),
         })
@@ -192,7 +237,7 @@ impl Vectors {
 
     /// An error for each output that is not what a row expects.
     pub fn mismatches(&self, row: usize, simulator: &mut Simulator) -> Vec<Diagnostic> {
-        let (cells, loc) = &self.rows[row];
+        let Row { cells, loc, .. } = &self.rows[row];
         let check = |(column, cell): (&Column, &Option<Bits>)| {
             let (&Column::Output(index), Some(expected)) = (column, cell) else { return None };
             let (seen, name) = (simulator.output(index), simulator.netlist().outputs[index].name);
@@ -209,10 +254,12 @@ impl Vectors {
         self.prepare(simulator);
         for row in 0..self.rows.len() {
             self.apply(row, simulator)?;
-            self.mismatches(row, simulator).into_iter().try_for_each(Err)?;
-            match simulator.step() {
-                Err(Stop::Finished) if row + 1 == self.rows.len() => {}
-                result => result?,
+            for cycle in self.cycles(row) {
+                self.mismatches(row, simulator).into_iter().try_for_each(Err)?;
+                match simulator.step() {
+                    Err(Stop::Finished) if cycle + 1 == self.length() => {}
+                    result => result?,
+                }
             }
         }
         Ok(())
@@ -227,15 +274,24 @@ impl Vectors {
 
     /// The vectors as CSV.
     pub fn to_csv(&self, netlist: &Netlist) -> Vec<u8> {
-        let names = self.columns.iter().map(|column| column.port(netlist).name.as_str());
+        let repeats = (self.length() != self.rows.len() as u64).then(|| {
+            let taken =
+                Column::every(netlist).map(|column| label(&column, netlist)).filter(|name| is_stars(name));
+            "*".repeat(taken.map(str::len).max().unwrap_or(0) + 1)
+        });
+        let names =
+            self.columns.iter().map(|column| column.port(netlist).name.as_str()).chain(repeats.as_deref());
         let is_misread = names.clone().any(|name| is_comment(name) || name.contains(['#', ';', '\t', ' ']));
         let style = if is_misread { csv::QuoteStyle::Always } else { csv::QuoteStyle::Necessary };
         let mut header = csv::WriterBuilder::new().quote_style(style).from_writer(Vec::new());
         header.write_record(names).expect("it goes to memory");
         let mut writer = csv::Writer::from_writer(header.into_inner().expect("it goes to memory"));
         let text = |cell: &Option<Bits>| cell.as_ref().map_or(String::new(), |value| format!("{value:#x}"));
-        for row in self.rows() {
-            writer.write_record(row.iter().map(text)).expect("rows are of one length, and go to memory");
+        for Row { cells, cycles, .. } in &self.rows {
+            let count = repeats.iter().map(|_| (cycles.end - cycles.start).to_string());
+            writer
+                .write_record(cells.iter().map(text).chain(count))
+                .expect("rows are of one length, and go to memory");
         }
         writer.into_inner().expect("they go to memory")
     }
@@ -243,6 +299,15 @@ impl Vectors {
 
 fn label(column: &Column, netlist: &Netlist) -> &'static str {
     trimmed(column.port(netlist).name.as_str())
+}
+
+/// The column of repeats has as many stars as it takes not to be a port.
+fn is_stars(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte == b'*')
+}
+
+fn parse_count(text: &str) -> Option<u64> {
+    parse_value(text, 32).ok()?.to_u64().filter(|&count| count > 0 && !text.starts_with('-'))
 }
 
 /// Reads a decimal, `0x` hexadecimal, `0o` octal or `0b` binary number, perhaps negative, of `width` bits.

@@ -1,6 +1,6 @@
 //! Cells, in whichever dialect of CSV a person or a spreadsheet has saved them.
 
-use super::parse_value;
+use super::{is_stars, parse_value};
 use itertools::Itertools;
 
 /// What may stand between cells.
@@ -59,7 +59,11 @@ pub(super) fn find_header(text: &str, is_port: impl Fn(&str) -> bool) -> (u8, us
     let mut best = ((false, 0), b',', 0);
     for separator in SEPARATORS {
         for record in records(text, separator).take(PREAMBLE) {
-            let names = record.cells.iter().filter(|cell| !cell.is_empty() || is_port(cell)).collect_vec();
+            let names = record
+                .cells
+                .iter()
+                .filter(|cell| !cell.is_empty() && !is_stars(cell) || is_port(cell))
+                .collect_vec();
             let known = names.iter().filter(|name| is_port(name)).count();
             let score = (known > 0 && known == names.len(), known);
             if score > best.0 {

@@ -29,6 +29,8 @@ pub(super) struct Run<'a> {
     session: &'a Session,
     pub(super) simulator: Simulator,
     source: Source,
+    /// The row of the vectors that is being applied.
+    row: usize,
     record: Option<Vectors>,
     mismatches: usize,
 }
@@ -40,21 +42,18 @@ impl<'a> Run<'a> {
             _ => Column::all(simulator.netlist()),
         };
         let record = command.record.as_ref().map(|_| Vectors::new(columns));
-        Self { command, session, simulator, source, record, mismatches: 0 }
+        Self { command, session, simulator, source, row: 0, record, mismatches: 0 }
     }
 
     fn length(&self) -> Option<u64> {
-        let rows = if let Source::Vectors(vectors) = &self.source {
-            Some(vectors.rows().len() as u64)
-        } else {
-            None
-        };
-        rows.into_iter().chain(self.command.cycles).min()
+        let given = if let Source::Vectors(vectors) = &self.source { Some(vectors.length()) } else { None };
+        given.into_iter().chain(self.command.cycles).min()
     }
 
     /// Runs to the end, or until the design stops. Only the waveform can fail.
     pub(super) fn cycles(&mut self, mut wave: Option<&mut FileWave>) -> io::Result<Option<Stop>> {
         let window = self.command.wave_cycles.clone().unwrap_or(0..u64::MAX);
+        let is_watched = wave.is_some() || self.record.is_some();
         let mut sample = |simulator: &mut Simulator, cycle: u64, phase: u64| match &mut wave {
             Some(wave) if window.contains(&cycle) => wave.sample(cycle * PERIOD + phase, &mut [simulator]),
             _ => Ok(()),
@@ -70,10 +69,18 @@ impl<'a> Run<'a> {
             for mismatch in self.apply(cycle) {
                 progress.suspend(|| self.session.report(&mismatch));
             }
-            sample(&mut self.simulator, cycle, 0)?;
-            self.simulator.rise();
-            sample(&mut self.simulator, cycle, PERIOD / 2)?;
-            stop = self.simulator.fall().err();
+            let end = self
+                .still_until(cycle)
+                .min(length.unwrap_or(u64::MAX))
+                .min((cycle + 1).next_multiple_of(PROGRESS_STEP));
+            if is_watched {
+                sample(&mut self.simulator, cycle, 0)?;
+                self.simulator.rise();
+                sample(&mut self.simulator, cycle, PERIOD / 2)?;
+                stop = self.simulator.fall().err();
+            } else {
+                stop = self.simulator.run(end - cycle).err();
+            }
             if cycle.is_multiple_of(PROGRESS_STEP)
                 && !progress.is_hidden()
                 && progress.elapsed().as_millis() > 500
@@ -92,13 +99,23 @@ impl<'a> Run<'a> {
         Ok(stop.or_else(|| self.simulator.settle().err()))
     }
 
+    /// The next cycle in which inputs are set or outputs are checked.
+    fn still_until(&self, cycle: u64) -> u64 {
+        match &self.source {
+            Source::Vectors(vectors) if !vectors.expects(self.row) => vectors.cycles(self.row).end,
+            Source::Vectors(_) | Source::Random(..) => cycle + 1,
+            Source::Still => u64::MAX,
+        }
+    }
+
     /// Sets the inputs of a cycle, and checks and records its outputs. Returns the mismatches to show.
     fn apply(&mut self, cycle: u64) -> Vec<Diagnostic> {
         let (simulator, mut mismatches) = (&mut self.simulator, Vec::new());
         match &mut self.source {
             Source::Vectors(vectors) => {
-                mismatches.extend(vectors.apply(cycle as usize, simulator).err());
-                mismatches.extend(vectors.mismatches(cycle as usize, simulator));
+                self.row += usize::from(cycle == vectors.cycles(self.row).end);
+                mismatches.extend(vectors.apply(self.row, simulator).err());
+                mismatches.extend(vectors.mismatches(self.row, simulator));
             }
             Source::Random(inputs, stimulus) => {
                 for &index in &*inputs {

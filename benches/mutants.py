@@ -2,7 +2,8 @@
 """Compares designs with seeded mutants of themselves, and checks every answer of `equiv`.
 
 A mutant differs in one op. A counterexample must pass on the design and fail on the mutant. A proof
-must stand up to `sim` on random inputs, and to `yosys-abc` on the miter. Exits with 1 if one does not.
+must stand up to `sim` on random inputs, to `equiv --sim-only`, and to `yosys-abc` on the miter.
+Exits with 1 if one does not.
 """
 
 import argparse
@@ -11,9 +12,12 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from proofs import abc_verdict, run
@@ -95,10 +99,27 @@ def judge(binary: Path, mutant: Mutant, seconds: float, scratch: Path) -> str | 
     recording = ["--random=1", "--cycles=1000", "--no-assert", "--stub-externs"]
     if status("sim", mutant.design, *recording, "--record", vectors) == 0 and replay(changed) == 1:
         return "proved, but simulation differs"
-    miter.unlink(missing_ok=True)
-    status("equiv", mutant.design, changed, "--timeout=10", "--export-aiger", miter)
+    if status("equiv", mutant.design, changed, "--sim-only", "--timeout=2", "--export-aiger", miter) == 1:
+        return "proved, but simulation differs"
     second = abc_verdict(run("timeout", "3", "yosys-abc", "-c", f"read {miter}; dprove").output)
     return {"proved": "proved, and by ABC", "differs": "proved, but ABC differs"}.get(second, "proved")
+
+
+def judge_apart(binary: Path, mutant: Mutant, seconds: float) -> str | None:
+    with tempfile.TemporaryDirectory() as scratch:
+        return judge(binary, mutant, seconds, Path(scratch))
+
+
+def outcomes(
+    queue: Iterator[Mutant], count: int, jobs: int, outcome: Callable[[Mutant], str | None]
+) -> Iterator[tuple[Mutant, str]]:
+    """Those of the first `count` mutants that can be compared."""
+    with ThreadPoolExecutor(jobs) as pool:
+        while batch := list(islice(queue, min(count, 32 * jobs))):
+            for mutant, result in zip(batch, pool.map(outcome, batch), strict=True):
+                if result:
+                    count -= 1
+                    yield mutant, result
 
 
 def main() -> None:
@@ -109,16 +130,20 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--timeout", type=float, default=10, help="seconds for each comparison")
     parser.add_argument("--local", action="store_true", help="compare the module of the op, not the top")
+    parser.add_argument("--jobs", type=int, default=1, help="comparisons at a time")
     options = parser.parse_args()
     tally: Counter[str] = Counter()
-    with tempfile.TemporaryDirectory() as scratch:
-        for mutant in mutants(options.designs, options.seed, is_local=options.local):
-            if outcome := judge(options.binary.resolve(), mutant, options.timeout, Path(scratch)):
-                tally[outcome] += 1
-            if outcome in FAULTS or outcome == "undecided":
-                print(f"{outcome}: {mutant.design}:{mutant.line} @{mutant.top} {mutant.change}", flush=True)
-            if tally.total() == options.count:
-                break
+    by_design: defaultdict[Path, Counter[str]] = defaultdict(Counter)
+    queue = mutants(options.designs, options.seed, is_local=options.local)
+    outcome_of = partial(judge_apart, options.binary.resolve(), seconds=options.timeout)
+    for mutant, outcome in outcomes(queue, options.count, options.jobs, outcome_of):
+        tally[outcome] += 1
+        by_design[mutant.design][outcome] += 1
+        if outcome in FAULTS or outcome == "undecided":
+            print(f"{outcome}: {mutant.design}:{mutant.line} @{mutant.top} {mutant.change}", flush=True)
+    for design, own in sorted(by_design.items()):
+        if own["undecided"]:
+            print(f"{design}: {own['undecided']} of {own.total()} undecided")
     for outcome, count in tally.most_common():
         print(f"{count:6} {outcome}")
     sys.exit(bool(FAULTS & tally.keys()))

@@ -11,18 +11,22 @@ impl Lit {
     pub(crate) const FALSE: Self = Self(0);
     pub(crate) const TRUE: Self = Self(1);
 
+    #[inline]
     pub(crate) fn of(node: usize) -> Self {
         Self(2 * node as u32)
     }
 
+    #[inline]
     pub(crate) fn node(self) -> usize {
         (self.0 / 2) as usize
     }
 
+    #[inline]
     pub(crate) fn is_inverted(self) -> bool {
         self.0 & 1 == 1
     }
 
+    #[inline]
     pub(crate) fn invert_if(self, inverts: bool) -> Self {
         Self(self.0 ^ u32::from(inverts))
     }
@@ -34,6 +38,7 @@ impl Lit {
     }
 
     /// What it has become, given that of each node.
+    #[inline]
     pub(crate) fn through(self, nodes: &[Lit]) -> Self {
         nodes[self.node()].invert_if(self.is_inverted())
     }
@@ -109,6 +114,11 @@ impl Aig {
             .into_iter()
             .find(|shape| shape[0] == !shape[2])
             .map(|[select, high, _, low]| [select, !high, !low])
+    }
+
+    /// Any gate as `[select, high, low]`.
+    pub(crate) fn choice(&self, node: usize) -> Option<[Lit; 3]> {
+        self.multiplexer(node).or_else(|| self.gate(node).map(|[a, b]| [a, b, Lit::FALSE]))
     }
 
     /// A number that depends only on what a literal computes, not on how.

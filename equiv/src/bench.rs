@@ -5,20 +5,58 @@ use crate::miter::{Clocking, Cycle, Miter};
 use gatewright_ir::{Bits, Result};
 use gatewright_sim::random::Stimulus;
 use gatewright_sim::{Options, Simulator, Snapshot};
+use std::collections::BTreeMap;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Instant;
 
 pub(crate) struct Bench<'a> {
     pub(crate) miter: &'a Miter<'a>,
-    simulators: [Simulator; 2],
+    pub(crate) simulators: [Simulator; 2],
     starts: [Snapshot; 2],
+}
+
+/// Inputs, from the start on.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Course {
+    pub(crate) cycles: Vec<Cycle>,
+    /// For some of those, how many cycles with the same inputs pass unseen before it.
+    pub(crate) waits: BTreeMap<usize, u64>,
+}
+
+impl Course {
+    /// Keeps only the first so many cycles.
+    pub(crate) fn truncate(&mut self, count: usize) {
+        self.cycles.truncate(count);
+        self.waits.retain(|&position, _| position < count);
+    }
+
+    /// The number of cycles, with those that pass unseen.
+    pub(crate) fn length(&self) -> u64 {
+        self.cycles.len() as u64 + self.waits.values().sum::<u64>()
+    }
+
+    /// The same with every cycle seen.
+    pub(crate) fn spelt_out(&self) -> Self {
+        let count = |position| 1 + self.waits.get(&position).map_or(0, |&wait| wait as usize);
+        let cycles =
+            self.cycles.iter().enumerate().flat_map(|(position, cycle)| vec![cycle.clone(); count(position)]);
+        Self::from(cycles.collect::<Vec<_>>())
+    }
+}
+
+impl From<Vec<Cycle>> for Course {
+    fn from(cycles: Vec<Cycle>) -> Self {
+        Self { cycles, waits: BTreeMap::new() }
+    }
 }
 
 /// A row of vectors that has been applied.
 pub(crate) struct Row<'a> {
     pub(crate) inputs: &'a [Bits],
-    /// Its cycle, counting from the end of any reset.
+    /// The position of its cycle in the course; none in the cycle of reset.
     pub(crate) cycle: Option<usize>,
+    /// The cycles that have just passed unseen.
+    pub(crate) waited: u64,
     pub(crate) simulators: &'a mut [Simulator; 2],
 }
 
@@ -26,9 +64,24 @@ impl Row<'_> {
     pub(crate) fn outputs(&mut self, pair: [usize; 2]) -> [Bits; 2] {
         [0, 1].map(|side| self.simulators[side].output(pair[side]))
     }
+}
 
-    fn differs(&mut self, miter: &Miter) -> bool {
-        miter.outputs.iter().map(|&pair| self.outputs(pair)).any(|[a, b]| a != b)
+/// Whether an output differs now.
+pub(crate) fn differ(miter: &Miter, [a, b]: &mut [Simulator; 2]) -> bool {
+    miter.outputs.iter().any(|pair| a.output(pair[0]) != b.output(pair[1]))
+}
+
+/// Sets a pair of inputs.
+pub(crate) fn set_input(simulators: &mut [Simulator; 2], pair: [usize; 2], value: &Bits) {
+    for (simulator, port) in simulators.iter_mut().zip(pair) {
+        simulator.set_input(port, value).expect("the value is as wide as the port");
+    }
+}
+
+/// Returns to snapshots of these simulators.
+pub(crate) fn restore(simulators: &mut [Simulator; 2], snapshots: &[Snapshot; 2]) {
+    for (simulator, snapshot) in simulators.iter_mut().zip(snapshots) {
+        simulator.restore(snapshot).expect("the snapshot is its own");
     }
 }
 
@@ -57,15 +110,14 @@ impl<'a> Bench<'a> {
     /// Runs from the start, and shows `look` each row once its inputs are set.
     pub(crate) fn run<T>(
         &mut self,
-        cycles: &[Cycle],
+        course: &Course,
         mut look: impl FnMut(Row) -> ControlFlow<T>,
     ) -> Option<T> {
         let miter = self.miter;
-        for (simulator, start) in self.simulators.iter_mut().zip(&self.starts) {
-            simulator.restore(start).expect("the snapshot is its own");
-        }
+        restore(&mut self.simulators, &self.starts);
         let mut inputs = miter.idle_cycle();
-        let numbered = miter.prologue.iter().map(|cycle| (None, cycle)).chain((0..).map(Some).zip(cycles));
+        let numbered =
+            miter.prologue.iter().map(|cycle| (None, cycle)).chain((0..).map(Some).zip(&course.cycles));
         for (number, cycle) in numbered {
             for clocks_change in [false, true] {
                 let changes = |index: usize| match &miter.clocking {
@@ -74,12 +126,12 @@ impl<'a> Bench<'a> {
                 };
                 for index in (0..inputs.len()).filter(|&index| changes(index)) {
                     inputs[index].clone_from(&cycle[index]);
-                    for (simulator, port) in self.simulators.iter_mut().zip(miter.inputs[index]) {
-                        simulator.set_input(port, &cycle[index]).expect("the value is as wide as the port");
-                    }
+                    set_input(&mut self.simulators, miter.inputs[index], &cycle[index]);
                 }
+                let waited = number.and_then(|number| course.waits.get(&number).copied()).unwrap_or(0);
+                self.simulators.iter_mut().try_for_each(|simulator| simulator.run(waited)).ok()?;
                 if let Break(found) =
-                    look(Row { inputs: &inputs, cycle: number, simulators: &mut self.simulators })
+                    look(Row { inputs: &inputs, cycle: number, waited, simulators: &mut self.simulators })
                 {
                     return Some(found);
                 }
@@ -93,10 +145,12 @@ impl<'a> Bench<'a> {
         None
     }
 
-    /// The first cycle in which an output differs.
-    pub(crate) fn first_difference(&mut self, cycles: &[Cycle]) -> Option<usize> {
+    /// The position of the first cycle in which an output differs.
+    pub(crate) fn first_difference(&mut self, course: &Course) -> Option<usize> {
         let miter = self.miter;
-        self.run(cycles, |mut row| row.cycle.filter(|_| row.differs(miter)).map_or(Continue(()), Break))
+        self.run(course, |row| {
+            row.cycle.filter(|_| differ(miter, row.simulators)).map_or(Continue(()), Break)
+        })
     }
 
     /// Runs seeded cycles, and returns them if they show a difference.
@@ -115,14 +169,16 @@ impl<'a> Bench<'a> {
             };
             habits.iter().map(value).collect()
         };
-        let cycles: Vec<Cycle> = (0..length).map(&mut cycle).collect();
-        let ending = self.run(&cycles, |mut row| {
-            let (Some(cycle), differs) = (row.cycle, row.differs(miter)) else { return Continue(()) };
+        let course = Course::from((0..length).map(&mut cycle).collect::<Vec<Cycle>>());
+        let ending = self.run(&course, |row| {
+            let (Some(cycle), differs) = (row.cycle, differ(miter, row.simulators)) else {
+                return Continue(());
+            };
             let is_late = cycle % 16 == 15 && Instant::now() >= deadline;
             if differs || is_late { Break((cycle + 1, differs)) } else { Continue(()) }
         });
         let (count, differs) = ending.unwrap_or((length, false));
-        Trial { cycles: count as u64, found: differs.then_some(cycles) }
+        Trial { cycles: count as u64, found: differs.then_some(course) }
     }
 }
 

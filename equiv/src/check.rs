@@ -93,11 +93,11 @@ impl Check {
             counterexample.cycle(),
             counterexample.table().trim_end()
         );
-        let (original, options, cycles) = (input.clone(), options.clone(), counterexample.cycles.clone());
+        let (original, options, course) = (input.clone(), options.clone(), counterexample.course.clone());
         // Between two passes, a design may be in a form that cannot be simulated.
         let is_wrong = move |design: &Design| {
             let shows =
-                |miter| Bench::new(&miter).is_ok_and(|mut bench| bench.first_difference(&cycles).is_some());
+                |miter| Bench::new(&miter).is_ok_and(|mut bench| bench.first_difference(&course).is_some());
             Miter::new([&original, design], &options).is_ok_and(shows)
         };
         blame(input, pipeline, is_wrong, &effect, self.reproducer.as_deref())

@@ -1,9 +1,9 @@
 //! Random simulation of both designs, on every thread.
 
-use crate::bench::Bench;
+use crate::bench::{Bench, Course};
 use crate::effort::Effort;
 use crate::lanes::{Lanes, Trial};
-use crate::miter::{Cycle, Miter};
+use crate::miter::Miter;
 use gatewright_ir::Result;
 use itertools::Itertools;
 use rayon::prelude::*;
@@ -47,7 +47,7 @@ impl<'a> Cosimulation<'a> {
     ///
     /// The first turn, which comes before any proof, does not wait for the gates that lanes need.
     /// Later ones still give the simulator a share, since it gets further in one run.
-    pub(crate) fn turn(&mut self, effort: Effort) -> Option<Vec<Cycle>> {
+    pub(crate) fn turn(&mut self, effort: Effort) -> Option<Course> {
         let (miter, work) = (self.miter, WORK << (2 * effort.level.min(LONGEST)));
         let simulate = |bench: &mut Bench, seed, length| bench.try_random(seed, length, effort.deadline);
         if effort.level == 0 {
@@ -78,7 +78,7 @@ impl<'a> Cosimulation<'a> {
         long: usize,
         effort: Effort,
         trial: impl Fn(&mut Bench, u64, usize) -> Trial + Sync,
-    ) -> Option<Vec<Cycle>> {
+    ) -> Option<Course> {
         let first = self.runs;
         let length = |run: u64| match LENGTHS[run as usize % LENGTHS.len()] {
             _ if run == first && long > 0 => long,

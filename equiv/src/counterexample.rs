@@ -1,6 +1,6 @@
 //! Inputs on which two designs differ.
 
-use crate::bench::Bench;
+use crate::bench::{Bench, Course};
 use crate::miter::{Clocking, Cycle, Miter};
 use gatewright_ir::{Bits, Ident, Result};
 use gatewright_sim::vectors::{Column, Vectors};
@@ -13,6 +13,8 @@ use std::time::Instant;
 /// The most that is simulated to make a counterexample smaller, in words times cycles. It bounds
 /// work and not time, so that the result is the same on a busy machine.
 const SHRINKING: usize = 1 << 28;
+/// The most cycles that get a row each, even if they are only waited out.
+const SPELT_OUT: u64 = 1 << 16;
 /// The size of the table that is shown.
 const ROWS: usize = 8;
 const INPUTS: usize = 6;
@@ -20,32 +22,51 @@ const INPUTS: usize = 6;
 /// Vectors that A passes and B fails.
 #[derive(Clone)]
 pub struct Counterexample {
-    pub(crate) cycles: Vec<Cycle>,
+    pub(crate) course: Course,
     vectors: Vectors,
     output: Ident,
     names: Vec<Ident>,
-    /// For each of the last rows, what A and B have at `output`.
-    values: Vec<[Bits; 2]>,
+    /// The last rows that are compared, each with what A and B have at `output`.
+    values: Vec<(usize, [Bits; 2])>,
     is_undefined: bool,
 }
 
 impl Counterexample {
+    /// None if the simulator shows no difference. If it does, `on_shrinking` is told before the vectors are made.
+    pub(crate) fn confirm(
+        bench: &mut Bench,
+        mut course: Course,
+        deadline: Instant,
+        on_shrinking: impl FnOnce(),
+    ) -> Option<Self> {
+        if course.length() > SPELT_OUT && !course.waits.is_empty() {
+            // The simulator has found it, and there is time for only one more such run.
+            on_shrinking();
+            return Self::record(bench, course);
+        }
+        course = course.spelt_out();
+        course.truncate(bench.first_difference(&course)? + 1);
+        on_shrinking();
+        let cycles = Self::shrink(bench, course.cycles, deadline);
+        Self::record(bench, cycles.into())
+    }
+
     /// Drops the cycles that a difference in the last does not need, and makes inputs 0 or 1 where it can.
-    pub(crate) fn shrunk(bench: &mut Bench, mut cycles: Vec<Cycle>, deadline: Instant) -> Option<Self> {
+    fn shrink(bench: &mut Bench, mut cycles: Vec<Cycle>, deadline: Instant) -> Vec<Cycle> {
         let mut budget = SHRINKING / bench.miter.size();
         let mut attempt = |cycles: &mut Vec<Cycle>, change: &dyn Fn(&mut Vec<Cycle>)| {
             budget = budget.saturating_sub(cycles.len());
             if budget == 0 || Instant::now() >= deadline {
                 return false;
             }
-            let mut trial = cycles.clone();
-            change(&mut trial);
-            if trial == *cycles {
+            let mut trial = Course::from(cycles.clone());
+            change(&mut trial.cycles);
+            if trial.cycles == *cycles {
                 return false;
             }
             let Some(last) = bench.first_difference(&trial) else { return false };
             trial.truncate(last + 1);
-            *cycles = trial;
+            *cycles = trial.cycles;
             true
         };
         for span in (0..=cycles.len().ilog2()).rev().map(|power| 1 << power) {
@@ -68,10 +89,10 @@ impl Counterexample {
                 }
             }
         }
-        Self::record(bench, cycles)
+        cycles
     }
 
-    fn record(bench: &mut Bench, cycles: Vec<Cycle>) -> Option<Self> {
+    fn record(bench: &mut Bench, course: Course) -> Option<Self> {
         let miter = bench.miter;
         let inputs = (0..miter.inputs.len())
             .filter(|&index| !matches!(miter.clocking, Clocking::Single(Some(clock)) if clock == index))
@@ -80,35 +101,39 @@ impl Counterexample {
         let mut vectors =
             Vectors::new(columns.chain(miter.outputs.iter().map(|pair| Column::Output(pair[0]))).collect());
         // Only the rows of the table are kept for both sides.
-        let mut seen = VecDeque::new();
-        let output = bench.run(&cycles, |mut row| {
+        let (mut seen, mut looks) = (VecDeque::new(), 0);
+        let output = bench.run(&course, |mut row| {
             let outputs = miter.outputs.iter().map(|&pair| row.outputs(pair)).collect_vec();
-            let expected = outputs.iter().map(|[a, _]| row.cycle.map(|_| a.clone()));
-            vectors
-                .push(inputs.iter().map(|&index| Some(row.inputs[index].clone())).chain(expected).collect());
+            let given = inputs.iter().map(|&index| Some(row.inputs[index].clone()));
+            if row.waited > 0 {
+                vectors
+                    .push_repeated(given.clone().chain(outputs.iter().map(|_| None)).collect(), row.waited);
+            }
+            vectors.push(given.chain(outputs.iter().map(|[a, _]| row.cycle.map(|_| a.clone()))).collect());
             let differing = outputs.iter().position(|[a, b]| a != b).filter(|_| row.cycle.is_some());
             if seen.len() == ROWS {
                 seen.pop_front();
             }
-            seen.push_back(outputs);
+            seen.push_back((vectors.rows().len() - 1, outputs));
+            looks += 1;
             differing.map_or(Continue(()), Break)
         })?;
-        let (names, count) =
-            (inputs.iter().map(|&index| miter.input(index).name).collect(), vectors.rows().len());
-        let values = seen.into_iter().map(|mut outputs| outputs.swap_remove(output)).collect_vec();
+        let names = inputs.iter().map(|&index| miter.input(index).name).collect();
+        let values =
+            seen.into_iter().map(|(row, mut outputs)| (row, outputs.swap_remove(output))).collect_vec();
         let replay = |miter: Miter| {
             let mut rows = 1..;
-            Bench::new(&miter).ok()?.run(&cycles, |mut row| {
-                if rows.next() == Some(count) {
+            Bench::new(&miter).ok()?.run(&course, |mut row| {
+                if rows.next() == Some(looks) {
                     Break(row.outputs(miter.outputs[output]))
                 } else {
                     Continue(())
                 }
             })
         };
-        let is_undefined =
-            miter.with_other_undefined().and_then(replay).is_some_and(|other| Some(&other) != values.last());
-        Some(Self { cycles, vectors, output: miter.output(output).name, names, values, is_undefined })
+        let is_other = |other| values.last().is_none_or(|(_, last)| *last != other);
+        let is_undefined = miter.with_other_undefined().and_then(replay).is_some_and(is_other);
+        Some(Self { course, vectors, output: miter.output(output).name, names, values, is_undefined })
     }
 
     /// Whether the output that differs depends on a result that CIRCT leaves undefined, and that is
@@ -122,9 +147,9 @@ impl Counterexample {
         self.output
     }
 
-    /// The row of the vectors in which it does, which is the last.
-    pub fn cycle(&self) -> usize {
-        self.vectors.rows().len() - 1
+    /// The cycle of the vectors in which it does, which is the last.
+    pub fn cycle(&self) -> u64 {
+        self.vectors.length() - 1
     }
 
     /// The vectors, for the ports of A, with its outputs as the expected ones.
@@ -132,14 +157,14 @@ impl Counterexample {
         &self.vectors
     }
 
-    /// Runs both designs again with all their state, and shows them to `look` in each row.
+    /// Runs both designs again with all their state, and shows them to `look` in each row that is compared.
     pub fn replay<E>(
         &self,
         miter: &Miter,
         mut look: impl FnMut(&mut [Simulator; 2]) -> Result<(), E>,
     ) -> Result<Result<(), E>> {
         let failure = Bench::with(miter, &Options::default())?
-            .run(&self.cycles, |row| look(row.simulators).map_or_else(Break, Continue));
+            .run(&self.course, |row| look(row.simulators).map_or_else(Break, Continue));
         Ok(failure.map_or(Ok(()), Err))
     }
 
@@ -149,17 +174,18 @@ impl Counterexample {
         let is_used =
             |&input: &usize| rows.iter().any(|row| row[input].as_ref().is_some_and(|value| !value.is_zero()));
         let used = (0..self.names.len()).filter(is_used).collect_vec();
-        let (shown, first) = (&used[..used.len().min(INPUTS)], rows.len().saturating_sub(ROWS));
+        let shown = &used[..used.len().min(INPUTS)];
         let outputs = ["A", "B"].map(|side| format!("{} in {side}", self.output));
         let header = ["cycle".to_owned()]
             .into_iter()
             .chain(shown.iter().map(|&input| self.names[input].to_string()))
             .chain(outputs);
-        let line = |row: usize| {
-            let values = shown.iter().flat_map(|&input| &rows[row][input]).chain(&self.values[row - first]);
-            [row.to_string()].into_iter().chain(values.map(|value| format!("{value:#x}"))).collect_vec()
+        let line = |&(row, ref outputs): &(usize, [Bits; 2])| {
+            let values = shown.iter().flat_map(|&input| &rows[row][input]).chain(outputs);
+            let cycle = self.vectors.cycles(row).start.to_string();
+            [cycle].into_iter().chain(values.map(|value| format!("{value:#x}"))).collect_vec()
         };
-        let lines = [header.collect_vec()].into_iter().chain((first..rows.len()).map(line)).collect_vec();
+        let lines = [header.collect_vec()].into_iter().chain(self.values.iter().map(line)).collect_vec();
         let width = |column: usize| {
             lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0).min(1 << 10)
         };

@@ -1,12 +1,16 @@
 //! The order in which the methods are tried, each with more effort in turn.
 
+use crate::bench::Course;
+use crate::conjecture::Conjecturer;
 use crate::cosimulate::Cosimulation;
 use crate::counterexample::Counterexample;
 use crate::effort::Effort;
+use crate::explore::Explorer;
 use crate::miter::{Miter, Options};
 use crate::modules::Modules;
 use crate::prove::{Finding, Prover};
 use crate::system::{Memories, System};
+use crate::wait::Waiter;
 use gatewright_ir::{Ident, Result};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::{Duration, Instant};
@@ -44,6 +48,12 @@ pub enum Stage {
     Simulation(u64),
     /// Finding registers that are equal.
     Correspondence,
+    /// Simulation that goes on from runs in which something rare has happened.
+    Exploration,
+    /// Holding the inputs while timers run.
+    Waiting,
+    /// Proving that what simulation has not shown never happens.
+    Conjecture,
     /// Looking for a difference within this many cycles.
     Bounded(usize),
     /// Induction over this many cycles.
@@ -63,6 +73,9 @@ impl std::fmt::Display for Stage {
         match self {
             Self::Simulation(cycles) => write!(f, "simulating, after {cycles} cycles"),
             Self::Correspondence => write!(f, "matching registers"),
+            Self::Exploration => write!(f, "exploring rare states"),
+            Self::Waiting => write!(f, "waiting for timers"),
+            Self::Conjecture => write!(f, "proving what simulation suggests"),
             Self::Bounded(depth) => write!(f, "checking the first {depth} cycles"),
             Self::Induction(depth) => write!(f, "inducting over {depth} cycles"),
             Self::Hunting => write!(f, "looking for registers that part"),
@@ -100,19 +113,37 @@ struct Search<'a> {
 impl Search<'_> {
     fn run(&mut self, options: &Options) -> ControlFlow<Verdict> {
         let (miter, deadline) = (self.miter, self.deadline);
+        let first = Effort { level: 0, deadline };
         let mut efforts =
             (0..).map(|level| Effort { level, deadline }).take_while(|effort| !effort.is_over());
-        if options.sim_only {
-            return efforts.try_for_each(|effort| self.simulate(effort));
-        }
-        self.simulate(Effort { level: 0, deadline })?;
+        self.simulate(first)?;
         let system = System::new(miter, Memories::AsWords);
-        let (mut prover, mut modules) = (Prover::new(&system, self.progress), None);
+        let mut prover = Prover::new(&system, self.progress);
+        if !options.sim_only {
+            self.correspond(&mut prover, first)?;
+        }
+
+        let mut explorer = Explorer::new(miter, &system, options.seed, first.share(3).deadline);
+        let mut waiter = Waiter::new(self.cosimulation.bench(), options.seed);
+        if options.sim_only {
+            return efforts.try_for_each(|effort| {
+                self.simulate(Effort { level: effort.level + 1, ..effort })?;
+                self.explore(explorer.as_mut(), waiter.as_mut(), effort)
+            });
+        }
+        self.explore(explorer.as_mut(), None, first)?;
+        let (mut conjecturer, mut modules) = (Conjecturer::new(miter, &system), None);
         for effort in efforts {
-            self.conclude(prover.correspond(effort))?;
-            self.reached.outputs = prover.open_outputs().map(|output| miter.output(output).name).collect();
-            let next = Effort { level: effort.level + 1, deadline };
-            self.simulate(next.turn())?;
+            (self.progress)(Stage::Conjecture);
+            explorer.iter_mut().for_each(|explorer| explorer.share(|lanes| conjecturer.observe(lanes)));
+            if conjecturer.turn(prover.known(), effort.turns(4)) {
+                return Break(Verdict::Proved);
+            }
+            self.explore(explorer.as_mut(), waiter.as_mut(), effort)?;
+            if effort.level > 0 {
+                self.correspond(&mut prover, effort)?;
+            }
+            self.simulate(Effort { level: effort.level + 1, ..effort.turn() })?;
             if let Some(modules) = modules.get_or_insert_with(|| Modules::new(miter, options)) {
                 (self.progress)(Stage::Modules);
                 if modules.turn(effort.turn()) {
@@ -128,24 +159,52 @@ impl Search<'_> {
 
     fn simulate(&mut self, effort: Effort) -> ControlFlow<Verdict> {
         (self.progress)(Stage::Simulation(self.reached.simulated));
+        let before = self.cosimulation.cycles;
         let found = self.cosimulation.turn(effort);
-        self.reached.simulated = self.cosimulation.cycles;
-        self.conclude(found.map_or(Continue(()), |cycles| Break(Finding::Difference(cycles))))
+        self.reached.simulated += self.cosimulation.cycles - before;
+        self.confirm(found)
+    }
+
+    fn correspond(&mut self, prover: &mut Prover, effort: Effort) -> ControlFlow<Verdict> {
+        self.conclude(prover.correspond(effort))?;
+        self.reached.outputs = prover.open_outputs().map(|output| self.miter.output(output).name).collect();
+        Continue(())
+    }
+
+    /// The kinds of simulation that go on from states that they have found.
+    fn explore(
+        &mut self,
+        explorer: Option<&mut Explorer>,
+        waiter: Option<&mut Waiter>,
+        effort: Effort,
+    ) -> ControlFlow<Verdict> {
+        if let Some(explorer) = explorer {
+            (self.progress)(Stage::Exploration);
+            let before = explorer.cycles();
+            let found = explorer.turn(effort.turns(4));
+            self.reached.simulated += explorer.cycles() - before;
+            self.confirm(found)?;
+        }
+        let Some(waiter) = waiter else { return Continue(()) };
+        (self.progress)(Stage::Waiting);
+        let found = waiter.turn(self.cosimulation.bench(), effort.turns(8));
+        self.confirm(found)
+    }
+
+    fn conclude(&mut self, finding: ControlFlow<Finding>) -> ControlFlow<Verdict> {
+        match finding {
+            Continue(()) => Continue(()),
+            Break(Finding::Proof) => Break(Verdict::Proved),
+            Break(Finding::Difference(course)) => self.confirm(Some(course)),
+        }
     }
 
     /// A difference counts only if the simulator shows it. The gates may have left a memory free, or
     /// given clocks and resets too few rounds to settle.
-    fn conclude(&mut self, finding: ControlFlow<Finding>) -> ControlFlow<Verdict> {
-        let bench = self.cosimulation.bench();
-        let counterexample = match finding {
-            Continue(()) => None,
-            Break(Finding::Proof) => return Break(Verdict::Proved),
-            Break(Finding::Difference(mut cycles)) => bench.first_difference(&cycles).and_then(|last| {
-                (self.progress)(Stage::Shrinking);
-                cycles.truncate(last + 1);
-                Counterexample::shrunk(bench, cycles, self.deadline)
-            }),
-        };
+    fn confirm(&mut self, found: Option<Course>) -> ControlFlow<Verdict> {
+        let (bench, on_shrinking) = (self.cosimulation.bench(), || (self.progress)(Stage::Shrinking));
+        let counterexample =
+            found.and_then(|course| Counterexample::confirm(bench, course, self.deadline, on_shrinking));
         counterexample.map_or(Continue(()), |counterexample| Break(Verdict::Differs(counterexample)))
     }
 }

@@ -28,6 +28,13 @@ impl Effort {
         Self { deadline: self.share(3).deadline.min(Instant::now() + self.length()), ..self }
     }
 
+    /// With the deadline of a turn that is so many times as long, for a method that ends early when it gets nowhere.
+    pub(crate) fn turns(self, count: u32) -> Self {
+        let now = Instant::now();
+        let most = self.deadline.saturating_duration_since(now) / 5 * 4;
+        Self { deadline: now + most.min(self.length() * count), ..self }
+    }
+
     /// One of so many parts of the time that is left.
     pub(crate) fn share(self, parts: u32) -> Self {
         let now = Instant::now();

@@ -142,6 +142,6 @@ mod tests {
         let system = System::new(&miter, Memories::AsWords);
         let effort = Effort { level: 0, deadline: Instant::now() + Duration::from_secs(3600) };
         let cycles = hunt(&system, &Classes::unrelated(&system), effort).unwrap();
-        assert_eq!(Bench::new(&miter).unwrap().first_difference(&cycles), Some(2));
+        assert_eq!(Bench::new(&miter).unwrap().first_difference(&cycles.into()), Some(2));
     }
 }

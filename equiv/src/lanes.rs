@@ -1,15 +1,17 @@
 //! Simulation of many runs at once: a gate is a few vector instructions, and each bit of them a run.
 
-mod block;
+pub(crate) mod block;
 mod exhaust;
-mod program;
-mod stimulus;
+pub(crate) mod program;
+pub(crate) mod stimulus;
 
 pub(crate) use exhaust::exhaust;
 pub(crate) use stimulus::SETTLED;
 
+use crate::aig::Lit;
+use crate::bench::Course;
 use crate::blast::pack;
-use crate::miter::{Cycle, Miter};
+use crate::miter::Miter;
 use crate::system::{Memories, System};
 use crate::transition::Transition;
 use block::Block;
@@ -33,6 +35,7 @@ const GATES_BETWEEN_LOOKS: usize = 1 << 20;
 /// A miter, ready to run in lanes.
 pub(crate) struct Lanes {
     program: Program,
+    differs: Lit,
     inputs: Vec<(u32, Role)>,
 }
 
@@ -45,10 +48,15 @@ impl Lanes {
         let system = System::new(miter, Memories::AsRegisters);
         let Transition { aig, inputs, state, next, initial, differs, .. } =
             Transition::plain(&system, Some(deadline))?;
-        let program =
-            Program::new(&aig, &inputs.concat(), &izip!(state, next, initial).collect_vec(), differs);
+        let program = Program::new(
+            &aig,
+            &inputs.concat(),
+            &izip!(state, next, initial).collect_vec(),
+            &[differs],
+            None,
+        );
         let inputs = (0..miter.inputs.len()).map(|index| (miter.input(index).width, Role::of(miter, index)));
-        Some(Self { program, inputs: inputs.collect() })
+        Some(Self { program, differs, inputs: inputs.collect() })
     }
 
     /// About how many gates a cycle computes.
@@ -67,8 +75,7 @@ impl Lanes {
     }
 
     fn trial<const WORDS: usize>(&self, seed: u64, length: usize, deadline: Instant) -> Trial {
-        let (steps, lane) =
-            run(&self.program, &mut Stimulus::<WORDS>::new(seed, &self.inputs), length, deadline);
+        let (steps, lane) = run(self, &mut Stimulus::<WORDS>::new(seed, &self.inputs), length, deadline);
         // Drawing the inputs again is cheaper than keeping those of every run.
         let recall = |lane| {
             let mut stimulus = Stimulus::<WORDS>::new(seed, &self.inputs);
@@ -78,7 +85,7 @@ impl Lanes {
                 let mut bits = blocks.iter().map(|&block| Block(block).has(lane));
                 self.inputs.iter().map(|&(width, _)| pack(bits.by_ref().take(width as usize))).collect()
             };
-            (0..steps).map(cycle).collect()
+            Course::from((0..steps).map(cycle).collect_vec())
         };
         Trial { cycles: (steps * 64 * WORDS) as u64, found: lane.map(recall) }
     }
@@ -88,16 +95,17 @@ impl Lanes {
 /// that it is compiled for each width of vector.
 #[multiversion::multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn run<const WORDS: usize>(
-    program: &Program,
+    lanes: &Lanes,
     stimulus: &mut Stimulus<WORDS>,
     length: usize,
     deadline: Instant,
 ) -> (usize, Option<usize>) {
+    let program = &lanes.program;
     let (mut storage, between_looks) = (Vec::new(), GATES_BETWEEN_LOOKS / program.size() + 1);
     let slots = program.start(&mut storage);
     for step in 1..=length {
         stimulus.draw(&mut slots[program.inputs()]);
-        let lane = program.step(slots).first_lane();
+        let lane = program.step(slots, lanes.differs).first_lane();
         if lane.is_some() || step % between_looks == 0 && Instant::now() >= deadline {
             return (step, lane);
         }
@@ -110,7 +118,7 @@ pub(crate) struct Trial {
     /// How many cycles it has simulated, in all lanes.
     pub(crate) cycles: u64,
     /// Inputs on which the designs differ.
-    pub(crate) found: Option<Vec<Cycle>>,
+    pub(crate) found: Option<Course>,
 }
 
 #[cfg(test)]
@@ -118,25 +126,18 @@ mod tests {
     use super::*;
     use crate::bench::Bench;
     use crate::miter::Options;
-    use gatewright_ir::Design;
-    use gatewright_sim::random::Circuits;
-    use std::time::Duration;
+    use crate::oracle::{effort, mutants};
 
     /// The simulator must show each difference in the very cycle in which a lane has.
     #[test]
     fn lanes_agree_with_the_simulator() {
-        let (deadline, mut differences) = (Instant::now() + Duration::from_secs(3600), 0);
-        let mut circuits = Circuits::default();
-        (circuits.modules, circuits.operations) = (1, 12);
-        for seed in 0..40 {
-            let text = circuits.generate(seed);
-            let [a, b] = [text.clone(), text.replace("comb.xor", "comb.or").replace("comb.add", "comb.xor")]
-                .map(|text| Design::parse(gatewright_dialects::registry(), "random.mlir", text).unwrap());
+        let (deadline, mut differences) = (effort(0).deadline, 0);
+        for (seed, [a, b]) in (0..40).map(|seed| (seed, mutants(seed))) {
             let miter = Miter::new([&a, &b], &Options::default()).unwrap();
             let (lanes, mut bench) = (Lanes::new(&miter, deadline).unwrap(), Bench::new(&miter).unwrap());
             for trial in [Lanes::trial::<WIDE>, Lanes::trial::<NARROW>] {
-                if let Some(cycles) = trial(&lanes, seed, 8, deadline).found {
-                    assert_eq!(bench.first_difference(&cycles), Some(cycles.len() - 1), "seed {seed}");
+                if let Some(course) = trial(&lanes, seed, 8, deadline).found {
+                    assert_eq!(bench.first_difference(&course), Some(course.cycles.len() - 1), "seed {seed}");
                     differences += 1;
                 }
             }

@@ -148,6 +148,29 @@ impl<'a> Miter<'a> {
             .sum()
     }
 
+    /// The inputs that are clocks.
+    pub(crate) fn clocks(&self) -> Vec<usize> {
+        match &self.clocking {
+            Clocking::Single(clock) => Vec::from_iter(*clock),
+            Clocking::Free(marks) => marks.iter().positions(|&is_clock| is_clock).collect(),
+        }
+    }
+
+    /// The cycles in which all clocks rise and fall together, once in each of these steps.
+    pub(crate) fn in_lockstep(&self, steps: Vec<Cycle>) -> Vec<Cycle> {
+        let Clocking::Free(_) = self.clocking else { return steps };
+        let clocks = self.clocks();
+        let at = |level: bool, mut cycle: Cycle| {
+            clocks.iter().for_each(|&clock| cycle[clock] = Bits::from_bool(level));
+            cycle
+        };
+        // The cycle of reset has left them high.
+        let fall = self.prologue.clone().map(|cycle| at(false, cycle));
+        fall.into_iter()
+            .chain(steps.into_iter().flat_map(|step| [at(true, step.clone()), at(false, step)]))
+            .collect()
+    }
+
     pub(crate) fn is_free_clock(&self, input: usize) -> bool {
         matches!(&self.clocking, Clocking::Free(clocks) if clocks[input])
     }
@@ -245,8 +268,8 @@ impl<'a> Miter<'a> {
             return Err(error.suggest(&reset.port, bits.map(|index| self.input(index).name.as_str())));
         };
         let mut cycle = self.idle_cycle();
-        if let Clocking::Free(clocks) = &self.clocking {
-            clocks.iter().positions(|&is_clock| is_clock).for_each(|clock| cycle[clock] = Bits::ones(1));
+        if let Clocking::Free(_) = self.clocking {
+            self.clocks().into_iter().for_each(|clock| cycle[clock] = Bits::ones(1));
         }
         cycle[port] = Bits::from_bool(reset.is_active_high);
         Ok(cycle)

@@ -1,4 +1,4 @@
-//! Tests of each method on small random machines, against trying every state and input.
+//! Tests of each method on small random machines, against trying every state and input; and what other tests share.
 
 use crate::aig::{Aig, Lit};
 use crate::blast::{constant, pack};
@@ -10,7 +10,8 @@ use crate::transition::Transition;
 use crate::{signals, solver};
 use fastrand::Rng;
 use gatewright_dialects::word::Prim;
-use gatewright_ir::Bits;
+use gatewright_ir::{Bits, Design};
+use gatewright_sim::random::Circuits;
 use itertools::Itertools;
 use std::time::{Duration, Instant};
 
@@ -18,8 +19,20 @@ use std::time::{Duration, Instant};
 const INPUTS: u32 = 3;
 const STATE: u32 = 7;
 
-fn effort(level: u32) -> Effort {
+pub(crate) fn effort(level: u32) -> Effort {
     Effort { level, deadline: Instant::now() + Duration::from_secs(3600) }
+}
+
+pub(crate) fn parse(text: String) -> Design {
+    Design::parse(gatewright_dialects::registry(), "m.mlir", text).unwrap()
+}
+
+/// A random circuit, and the same with other ops.
+pub(crate) fn mutants(seed: u64) -> [Design; 2] {
+    let mut circuits = Circuits::default();
+    (circuits.modules, circuits.operations) = (1, 12);
+    let text = circuits.generate(seed);
+    [text.clone(), text.replace("comb.xor", "comb.or").replace("comb.add", "comb.xor")].map(parse)
 }
 
 fn pick(pool: &[Lit], random: &mut Rng) -> Lit {

@@ -1,12 +1,12 @@
 //! The methods of proof, on one system. Each takes a turn, and keeps what it has found for the next.
 
 use crate::aig::{Aig, Lit, NODES};
+use crate::bench::Course;
 use crate::classes::{Classes, Goal};
 use crate::correspond::{Guess, Refiner};
 use crate::decide::Stage;
 use crate::effort::Effort;
 use crate::hunt::hunt;
-use crate::miter::Cycle;
 use crate::pdr::{Frames, Reach};
 use crate::signals;
 use crate::sweep::{Outcome, impose, sweep};
@@ -26,7 +26,7 @@ const QUIET_STEPS: u32 = 128;
 pub(crate) enum Finding {
     Proof,
     /// Inputs for the simulator to confirm.
-    Difference(Vec<Cycle>),
+    Difference(Course),
 }
 
 pub(crate) struct Prover<'a> {
@@ -71,6 +71,11 @@ impl<'a> Prover<'a> {
         }
     }
 
+    /// What has been proved of the state.
+    pub(crate) fn known(&self) -> &Classes {
+        &self.known
+    }
+
     /// The pairs of outputs that have not been proved equal.
     pub(crate) fn open_outputs(&self) -> impl Iterator<Item = usize> {
         self.open.iter().filter_map(|&claim| self.system.claims[claim].output).unique()
@@ -100,7 +105,7 @@ impl<'a> Prover<'a> {
         self.induct(effort.turn())?;
         (self.progress)(Stage::Hunting);
         hunt(self.system, &self.known, effort.turn())
-            .map_or(Continue(()), |cycles| Break(Finding::Difference(cycles)))?;
+            .map_or(Continue(()), |cycles| Break(Finding::Difference(cycles.into())))?;
         let transition = Transition::new(self.system, &self.known, &self.known, Some(effort.turn().deadline));
         let Some(transition) = transition.filter(|it| it.aig.len() < effort.scaled(SEARCHED_GATES) as usize)
         else {
@@ -140,7 +145,7 @@ impl<'a> Prover<'a> {
                     let lanes =
                         pairs.iter().fold(0, |lanes, [a, b]| lanes | a.value(&values) ^ b.value(&values));
                     let cycles = inputs.iter().map(|inputs| cycle(inputs, &values, lanes.trailing_zeros()));
-                    return Break(Finding::Difference(cycles.collect()));
+                    return Break(Finding::Difference(cycles.collect_vec().into()));
                 }
             }
         }
@@ -204,7 +209,7 @@ impl<'a> Prover<'a> {
                 match goal {
                     Goal::Claim(_) => {
                         self.is_too_abstract = true;
-                        return Break(Finding::Difference(cycles));
+                        return Break(Finding::Difference(cycles.into()));
                     }
                     Goal::Twin(memory) => rest.twins[memory] = None,
                     Goal::Bit(_) => {}

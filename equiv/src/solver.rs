@@ -104,6 +104,11 @@ impl Solver {
         self.sat.failed(assumption)
     }
 
+    /// After a solution, whether a literal is true in it.
+    pub(crate) fn holds(&self, literal: i32) -> bool {
+        self.sat.value(literal) == Some(true)
+    }
+
     /// After a solution, the inputs that are enough to give `roots` their values in it.
     pub(crate) fn justify(&self, aig: &Aig, roots: impl IntoIterator<Item = Lit>) -> Model {
         let holds =

@@ -20,6 +20,8 @@ pub(crate) struct System {
     /// The first hold the levels of free clocks, for both designs.
     pub(crate) registers: Vec<Register>,
     pub(crate) free_clocks: usize,
+    /// How many words there were before those of B.
+    pub(crate) words_of_a: usize,
     /// Bits of state that their names suggest are equal.
     pub(crate) namesakes: Vec<[u32; 2]>,
     pub(crate) memories: Vec<Memory>,
@@ -56,27 +58,36 @@ pub(crate) struct Claim {
 pub(crate) enum Memories {
     AsWords,
     AsRegisters,
+    /// As registers if they have no more than so many bits.
+    RegistersUpTo(u64),
 }
 
 impl System {
     pub(crate) fn new(miter: &Miter, memories: Memories) -> Self {
+        Self::build(miter, memories, false)
+    }
+
+    /// With all clocks rising and falling together in each step. That is only some of the runs of
+    /// free clocks, so it is for finding differences. [`Miter::in_lockstep`] gives the cycles of such steps.
+    pub(crate) fn in_lockstep(miter: &Miter, memories: Memories) -> Self {
+        Self::build(miter, memories, true)
+    }
+
+    fn build(miter: &Miter, memories: Memories, is_lockstep: bool) -> Self {
         let input_widths = (0..miter.inputs.len()).map(|index| miter.input(index).width).collect();
         let mut system = Self { input_widths, ..Self::default() };
         let inputs = (0..miter.inputs.len())
             .map(|index| system.graph.add(Kind::Input(index as u32), miter.input(index).width, &[]))
             .collect_vec();
         let (mut before, mut after) = (inputs.clone(), inputs.clone());
-        match &miter.clocking {
-            Clocking::Single(None) => {}
-            &Clocking::Single(Some(clock)) => {
-                (before[clock], after[clock]) = (system.graph.int(1, 0), system.graph.int(1, 1))
-            }
-            Clocking::Free(clocks) => {
-                for clock in clocks.iter().positions(|&is_clock| is_clock) {
-                    let level = system.add_register(String::new(), Bits::zero(1));
-                    (before[clock], system.registers[level].next) =
-                        (system.registers[level].word, inputs[clock]);
-                }
+        let (clocks, are_free) =
+            (miter.clocks(), !is_lockstep && matches!(miter.clocking, Clocking::Free(_)));
+        for &clock in &clocks {
+            if are_free {
+                let level = system.add_register(String::new(), Bits::zero(1));
+                (before[clock], system.registers[level].next) = (system.registers[level].word, inputs[clock]);
+            } else {
+                (before[clock], after[clock]) = (system.graph.int(1, 0), system.graph.int(1, 1));
             }
         }
         system.free_clocks = system.registers.len();
@@ -84,11 +95,14 @@ impl System {
         let mut homes = Vec::new();
         let [(a, side_a), (b, side_b)] = [0, 1].map(|side| {
             let (netlist, first) = (&miter.sides[side], system.registers.len());
+            system.words_of_a = system.graph.len();
             let is_kept = |index: usize| {
-                let (memory, has_twin) =
-                    (&netlist.memories[index], twins.iter().any(|pair| pair[side] == index));
-                memories == Memories::AsWords
-                    && (has_twin || memory.depth.saturating_mul(memory.width.into()) > SMALL_MEMORY)
+                let bits = netlist.memories[index].depth.saturating_mul(netlist.memories[index].width.into());
+                match memories {
+                    Memories::AsWords => bits > SMALL_MEMORY || twins.iter().any(|pair| pair[side] == index),
+                    Memories::AsRegisters => false,
+                    Memories::RegistersUpTo(most) => bits > most,
+                }
             };
             let mut settler = Settler::new(&mut system, netlist, &miter.live[side], is_kept);
             let ports = |values: &[Word]| {
@@ -99,16 +113,12 @@ impl System {
             };
             settler.apply(&ports(&before));
             let mut seen = outputs(&mut settler);
-            match &miter.clocking {
-                Clocking::Single(None) => {}
-                Clocking::Single(Some(_)) => {
-                    settler.apply(&ports(&after));
-                    settler.apply(&ports(&before));
-                }
-                Clocking::Free(_) => {
-                    settler.apply(&ports(&after));
-                    seen.extend(outputs(&mut settler));
-                }
+            if are_free {
+                settler.apply(&ports(&after));
+                seen.extend(outputs(&mut settler));
+            } else if !clocks.is_empty() {
+                settler.apply(&ports(&after));
+                settler.apply(&ports(&before));
             }
             let (registers, memories) = settler.finish();
             homes.push(memories);
@@ -136,6 +146,10 @@ impl System {
         let word = self.graph.add(Kind::Register(self.registers.len() as u32), initial.width(), &[]);
         self.registers.push(Register { name, word, next: word, initial });
         self.registers.len() - 1
+    }
+
+    pub(crate) fn is_of_a(&self, register: &Register) -> bool {
+        (register.word.0 as usize) < self.words_of_a
     }
 
     /// Where each register starts among all bits of state, and then where the last ends.

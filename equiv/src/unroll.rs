@@ -35,7 +35,7 @@ pub(crate) struct Unroller<'a> {
     /// For each memory, the address, data and mask of each write so far.
     writes: Vec<Vec<[Vec<Lit>; 3]>>,
     /// For each memory of unknown contents, the addresses that have been read and a new word for each.
-    reads: Vec<Vec<[Vec<Lit>; 2]>>,
+    pub(crate) reads: Vec<Vec<[Vec<Lit>; 2]>>,
 }
 
 pub(crate) struct Step {
@@ -45,7 +45,8 @@ pub(crate) struct Step {
     pub(crate) claims: Vec<(usize, [Lit; 2])>,
     /// The state that follows, without regard to the classes.
     pub(crate) next: Vec<Lit>,
-    writes: Vec<Vec<[Vec<Lit>; 3]>>,
+    /// For each memory, the address, data and mask of each write.
+    pub(crate) writes: Vec<Vec<[Vec<Lit>; 3]>>,
 }
 
 impl<'a> Unroller<'a> {

@@ -148,6 +148,26 @@ fn vectors_as_people_save_them() {
 }
 
 #[test]
+fn a_row_may_stand_for_many_cycles() {
+    let mut simulator = log();
+    let vectors =
+        Vectors::parse("v.csv", "*****\nd,*,last\n7,1,0\n7,1000,7\n8,,7\n", simulator.netlist()).unwrap();
+    vectors.check(&mut simulator).unwrap();
+    assert_eq!((simulator.cycle(), vectors.cycles(1)), (1002, 1..1001));
+    assert_eq!(vectors.to_csv(simulator.netlist()), b"d,last,*\n0x7,0x0,1\n0x7,0x7,1000\n0x8,0x7,1\n");
+    let late = Vectors::parse("v.csv", "d,last,*\n7,0,2\n", simulator.netlist()).unwrap();
+    assert!(late.check(&mut log()).is_err());
+}
+
+#[test]
+fn a_port_may_be_named_as_the_column_of_repeats() {
+    let simulator =
+        load(r#"hw.module @m(in %a "*": i1, out o: i1) { hw.output %a : i1 }"#, &Options::default());
+    let vectors = Vectors::parse("v.csv", "*,o,**\n1,1,5\n", simulator.netlist()).unwrap();
+    assert_eq!(vectors.to_csv(simulator.netlist()), b"*,o,**\n0x1,0x1,5\n");
+}
+
+#[test]
 fn bad_vectors_are_refused_with_row_and_column() {
     let refusal = |text: &str| {
         let error = Vectors::parse("v.csv", text, log().netlist()).err().unwrap();
@@ -163,6 +183,12 @@ fn bad_vectors_are_refused_with_row_and_column() {
     assert!(refusal("d,last\n#N/A,0").contains("`#N/A` is no decimal"));
     assert!(refusal("last\n0").ends_with("there is none for `d`"));
     assert!(refusal("d\n1.2E+19").contains("`1.2E+19` is scientific notation"));
+    for count in ["0", "-1", "0x100000000", "many"] {
+        assert_eq!(
+            refusal(&format!("d,*\n1,{count}")),
+            "v.csv:2:3: row 0: expected a number of cycles, from 1 to 2^32 - 1"
+        );
+    }
     assert!(refusal("d,last\n1,2,3").ends_with("row 0: expected 2 cells, but there are 3"));
 }
 

@@ -84,6 +84,15 @@ fn engines_agree(seed: u64, _: &Scratch) {
             simulator.step().unwrap();
         }
     }
+    let ([mut stepped, mut run], columns) = ([(); 2].map(|()| record(&design, seed).0), vectors.columns());
+    (0..5).for_each(|_| stepped.step().unwrap());
+    run.run(5).unwrap();
+    let [stepped, run] = [stepped, run].map(|mut simulator| {
+        let mut last = Vectors::new(columns.to_vec());
+        last.record(&mut simulator);
+        (simulator.cycle(), last.to_csv(simulator.netlist()))
+    });
+    assert_eq!(stepped, run, "seed {seed}, five cycles at once");
     let mut optimised = load(&compiled(&design, Level::Optimised), Engine::Interpreter);
     assert_eq!(vectors.check(&mut optimised).err().map(|e| e.to_string()), None, "seed {seed}, optimised");
 }

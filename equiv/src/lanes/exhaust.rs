@@ -21,11 +21,11 @@ pub(crate) fn exhaust(aig: &Aig, root: Lit, effort: Effort) -> Answer {
     let Some(steps) = 1usize.checked_shl(inputs.len().saturating_sub(IN_LANES) as u32) else {
         return Answer::Unknown;
     };
-    let program = Program::new(aig, &inputs, &[], root);
+    let program = Program::new(aig, &inputs, &[], &[root], None);
     if steps.saturating_mul(program.size()) >> (2 * effort.level.min(8)) > WORK {
         return Answer::Unknown;
     }
-    match run(&program, steps, effort) {
+    match run(&program, root, steps, effort) {
         None => Answer::Unknown,
         Some(None) => Answer::Equal,
         Some(Some(number)) => Answer::Differ(
@@ -36,7 +36,7 @@ pub(crate) fn exhaust(aig: &Aig, root: Lit, effort: Effort) -> Answer {
 
 /// The first value of the inputs that makes the root true, if any. None if time runs out.
 #[multiversion::multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
-fn run(program: &Program, steps: usize, effort: Effort) -> Option<Option<usize>> {
+fn run(program: &Program, root: Lit, steps: usize, effort: Effort) -> Option<Option<usize>> {
     let (mut storage, between_looks) = (Vec::new(), GATES_BETWEEN_LOOKS / program.size() + 1);
     let slots = program.start::<WIDE>(&mut storage);
     for (bit, slot) in program.inputs().take(IN_LANES).enumerate() {
@@ -47,7 +47,7 @@ fn run(program: &Program, steps: usize, effort: Effort) -> Option<Option<usize>>
         for (bit, slot) in program.inputs().skip(IN_LANES).enumerate() {
             slots[slot] = Block::splat(step >> bit & 1 == 1).0;
         }
-        if let Some(lane) = program.step(slots).first_lane() {
+        if let Some(lane) = program.step(slots, root).first_lane() {
             return Some(Some(step << IN_LANES | lane));
         }
         if step % between_looks == 0 && effort.is_over() {

@@ -17,7 +17,7 @@ pub(crate) const SETTLED: usize = 8;
 
 /// What an input is for.
 #[derive(Clone, Copy)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Data,
     Clock,
     /// With the level at which it is idle.
@@ -25,7 +25,7 @@ pub(super) enum Role {
 }
 
 impl Role {
-    pub(super) fn of(miter: &Miter, input: usize) -> Self {
+    pub(crate) fn of(miter: &Miter, input: usize) -> Self {
         match miter.idle_level(input) {
             _ if miter.is_free_clock(input) => Self::Clock,
             Some(level) => Self::Reset(level),
@@ -45,7 +45,10 @@ struct Habit<const WORDS: usize> {
     rest: Block<WORDS>,
 }
 
-pub(super) struct Stimulus<const WORDS: usize> {
+/// The habits of one lane: for each input, the four levels of its [`Habit`].
+pub(crate) type Manner = Vec<[bool; 4]>;
+
+pub(crate) struct Stimulus<const WORDS: usize> {
     habits: Vec<Habit<WORDS>>,
     random: Generator<WORDS>,
     sparse: [Block<WORDS>; SPARSE],
@@ -72,7 +75,7 @@ impl<const WORDS: usize> Habit<WORDS> {
 }
 
 impl<const WORDS: usize> Stimulus<WORDS> {
-    pub(super) fn new(seed: u64, inputs: &[(u32, Role)]) -> Self {
+    pub(crate) fn new(seed: u64, inputs: &[(u32, Role)]) -> Self {
         let mut chooser = fastrand::Rng::with_seed(seed);
         let mut random = Generator([Block::ZERO; 2].map(|zero| zero.zip(zero, |_, _| chooser.u64(1..))));
         let [always, often, seldom, rest] = [Block::ZERO; 4];
@@ -92,9 +95,45 @@ impl<const WORDS: usize> Stimulus<WORDS> {
         }
     }
 
-    /// Replaces the bits of the last cycle's inputs with those of the next.
+    /// The habits of a lane.
+    pub(crate) fn manner(&self, lane: usize) -> Manner {
+        let of_lane = |habit: &Habit<WORDS>| {
+            [habit.always, habit.often, habit.seldom, habit.rest].map(|it| it.has(lane))
+        };
+        self.habits.iter().map(of_lane).collect()
+    }
+
+    /// Gives the lanes of a word habits like those of `manner`: most differ in a few, and some in all.
+    pub(crate) fn imitate(&mut self, word: usize, manner: &Manner) {
+        let mut lanes = Block::ZERO;
+        let (calm, bold) =
+            (self.random.next(), self.chooser.u64(..) & self.chooser.u64(..) & self.chooser.u64(..));
+        let rarity = self.habits.len().max(4).ilog2() - 1;
+        for (habit, levels) in self.habits.iter_mut().zip(manner) {
+            for (block, &level) in [&mut habit.always, &mut habit.often, &mut habit.seldom, &mut habit.rest]
+                .into_iter()
+                .zip(levels)
+            {
+                block.0[word] = u64::from(level).wrapping_neg();
+            }
+            lanes.0[word] = bold | (0..rarity).fold(!0, |few, _| few & self.chooser.u64(..));
+            habit.change(lanes, calm, [(); 4].map(|()| self.random.next()));
+        }
+    }
+
+    /// Replaces the bits of the last cycle's inputs with those of the next, and changes habits now and then.
     #[inline(always)]
-    pub(super) fn draw(&mut self, mut bits: &mut [[u64; WORDS]]) {
+    pub(crate) fn draw(&mut self, bits: &mut [[u64; WORDS]]) {
+        self.draw_alike(bits);
+        if self.cycle >= SETTLED && self.cycle.is_power_of_two() {
+            let lanes = self.random.next();
+            self.change_habits(lanes);
+        }
+    }
+
+    /// The same, with the habits as they are.
+    #[inline(always)]
+    pub(crate) fn draw_alike(&mut self, mut bits: &mut [[u64; WORDS]]) {
         let mut random = self.random;
         for habit in &self.habits {
             let word = bits.split_off_mut(..habit.width).expect("there is a block for each bit");
@@ -121,10 +160,6 @@ impl<const WORDS: usize> Stimulus<WORDS> {
             }
         }
         (self.random, self.cycle) = (random, self.cycle + 1);
-        if self.cycle >= SETTLED && self.cycle.is_power_of_two() {
-            let lanes = self.random.next();
-            self.change_habits(lanes);
-        }
     }
 }
 

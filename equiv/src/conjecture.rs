@@ -1,0 +1,300 @@
+//! Proof by conjecture: what simulation has not shown is taken never to happen, and is proved if it is needed.
+//!
+//! The conjectures are that namesakes are equal, that a bit keeps its initial value, and that a narrow
+//! register has only the values that have been seen. The proof of a goal names those that it has used,
+//! and they are the next goals, so most of a large design is never looked at.
+//!
+//! When one cannot be proved, the state that breaks it is chosen to be as near as possible to a sample,
+//! and what follows from that state counts as seen. An arbitrary one would take the design through
+//! nonsense, and break most of the others. A proof holds whatever the samples are.
+
+mod constants;
+mod lemmas;
+mod query;
+mod samples;
+
+use crate::aig::{Aig, Lit, skewed};
+use crate::classes::{Classes, Goal};
+use crate::effort::Effort;
+use crate::miter::Miter;
+use crate::solver::{Model, Solver};
+use crate::system::System;
+use crate::transition::Transition;
+use constants::Constants;
+use itertools::Itertools;
+use lemmas::Lemmas;
+use query::{Answer, Query};
+use rustc_hash::FxHashMap;
+use samples::{Level, Samples};
+use std::ops::ControlFlow::{self, Break, Continue};
+
+/// The steps in a row that must show nothing new, after a conjecture has been broken.
+const QUIET_STEPS: u32 = 4;
+
+pub(crate) struct Conjecturer<'a> {
+    system: &'a System,
+    /// The inputs that are resets, each with the level at which it is idle.
+    resets: Vec<(usize, bool)>,
+    samples: Samples,
+    random: fastrand::Rng,
+    /// Whether what counts as seen has broken a claim.
+    is_hopeless: bool,
+}
+
+/// Why an attempt has ended.
+enum End {
+    Proof,
+    /// Bits that were one in the transition have parted.
+    Parting,
+    Timeout,
+    ClaimFails,
+}
+
+impl<'a> Conjecturer<'a> {
+    pub(crate) fn new(miter: &Miter, system: &'a System) -> Self {
+        let resets = (0..miter.inputs.len()).filter_map(|input| Some((input, miter.idle_level(input)?)));
+        let (samples, random) = (Samples::new(system), fastrand::Rng::with_seed(0));
+        Self { system, resets: resets.collect(), samples, random, is_hopeless: false }
+    }
+
+    /// Notes 64 states, given the lanes of each bit.
+    pub(crate) fn observe(&mut self, lanes: &[u64]) {
+        if !self.is_hopeless {
+            self.samples.absorb(lanes);
+        }
+    }
+
+    /// Says whether the claims are proved. `known` must be an invariant.
+    pub(crate) fn turn(&mut self, known: &Classes, effort: Effort) -> bool {
+        self.samples.classes.absorb(known);
+        while !self.is_hopeless {
+            let classes = self.samples.classes.clone();
+            let Some(transition) = Transition::new(self.system, &classes, known, Some(effort.deadline))
+            else {
+                break;
+            };
+            match self.attempt(&Frame::new(transition, &classes), effort) {
+                End::Proof => return true,
+                End::Parting => {}
+                End::Timeout => break,
+                End::ClaimFails => self.is_hopeless = true,
+            }
+        }
+        false
+    }
+
+    fn attempt(&mut self, frame: &Frame, effort: Effort) -> End {
+        let (mut lemmas, mut constants) = (Lemmas::new(frame), Constants::new(frame, &self.samples));
+        while let Some(lemma) = lemmas.next_open() {
+            if effort.is_over() {
+                return End::Timeout;
+            }
+            let (samples, random) = (&self.samples, &mut self.random);
+            let query = Query { frame, constants: &constants, samples, lemmas: &mut lemmas, random, effort };
+            match query.ask(lemma) {
+                Answer::Holds(needs) => {
+                    lemmas.prove(lemma, needs);
+                    continue;
+                }
+                Answer::Unknown if effort.is_over() => return End::Timeout,
+                Answer::Unknown => match lemmas.cube(lemma).first() {
+                    Some(&(bit, _)) => self.samples.give_up(bit),
+                    None => return End::Timeout,
+                },
+                Answer::Breaks(state, inputs) => {
+                    if let Break(end) = self.follow(frame, &state, &inputs, effort) {
+                        return end;
+                    }
+                    lemmas.cube(lemma).first().into_iter().for_each(|&(bit, _)| self.samples.doubt(bit));
+                }
+            }
+            lemmas.retain(|cube| self.samples.excludes(cube));
+            constants = Constants::new(frame, &self.samples);
+        }
+        if frame.is_invariant(&lemmas, effort) { End::Proof } else { End::Timeout }
+    }
+
+    /// Takes steps from a state, the first with these inputs, while they show something new.
+    fn follow(&mut self, frame: &Frame, state: &[bool], inputs: &Model, effort: Effort) -> ControlFlow<End> {
+        let (transition, splat) = (&frame.transition, |level: bool| u64::from(level).wrapping_neg());
+        let idle = self.resets.iter().map(|&(input, level)| (transition.inputs[input][0].node(), level));
+        let mut fixed: FxHashMap<usize, bool> = idle.clone().chain(inputs.iter().copied()).collect();
+        let (mut state, mut values) = (state.iter().map(|&level| splat(level)).collect_vec(), Vec::new());
+        let mut quiet = 0;
+        while quiet < QUIET_STEPS {
+            transition.step(&mut state, &mut values, |node| match fixed.get(&node) {
+                Some(&level) => splat(level),
+                None => skewed(&mut self.random).rotate_left(8 * (node % 8) as u32),
+            });
+            fixed = idle.clone().collect();
+            let lanes = transition.all_next.iter().map(|bit| bit.value(&values)).collect_vec();
+            quiet = if self.samples.absorb(&lanes) { 0 } else { quiet + 1 };
+            let mut end = effort.is_over().then_some(End::Timeout);
+            for &(goal, _) in
+                transition.goals.iter().filter(|(_, [a, b])| a.value(&values) != b.value(&values))
+            {
+                match goal {
+                    Goal::Claim(_) => return Break(End::ClaimFails),
+                    Goal::Twin(memory) => self.samples.classes.twins[memory] = None,
+                    Goal::Bit(_) => {}
+                }
+                end = Some(End::Parting);
+            }
+            end.map_or(Continue(()), Break)?;
+        }
+        Continue(())
+    }
+}
+
+/// A transition, and where the bits of the system are in it.
+struct Frame {
+    transition: Transition,
+    /// For each goal, whether it fails.
+    faults: Vec<Lit>,
+    /// For each position in the state, the first bit of its class.
+    leaders: Vec<usize>,
+    /// For each bit, its value before and after the step.
+    before: Vec<Lit>,
+    after: Vec<Lit>,
+}
+
+impl Frame {
+    fn new(mut transition: Transition, classes: &Classes) -> Self {
+        let faults = transition.goals.iter().map(|&(_, [a, b])| transition.aig.xor(a, b)).collect();
+        let leaders = (0..classes.len()).filter(|&bit| classes.leader(bit) == Some(bit)).collect();
+        let [before, after] = [&transition.state, &transition.next].map(|lits| {
+            let mut lits = lits.iter();
+            classes.impose(|_| *lits.next().expect("each class has a position"))
+        });
+        Self { transition, faults, leaders, before, after }
+    }
+
+    /// The level at which a position of the state has left its initial value.
+    fn change(&self, position: usize) -> Level {
+        (self.leaders[position], !self.transition.initial[position])
+    }
+
+    /// Checks the lemmas that have been needed from scratch, so that a proof does not rest on how it was found.
+    fn is_invariant(&self, lemmas: &Lemmas, effort: Effort) -> bool {
+        let (Transition { aig: old, initial, .. }, needed) = (&self.transition, lemmas.needed());
+        let cubes = needed.iter().map(|&lemma| lemmas.cube(lemma)).filter(|cube| !cube.is_empty());
+        let cubes = cubes.map(|cube| literals(cube, &self.before)).collect_vec();
+        let starts_true = |lit: &Lit| (lit.node() > 0 && initial[lit.node() - 1]) != lit.is_inverted();
+        let units: FxHashMap<usize, Lit> = cubes
+            .iter()
+            .filter_map(|cube| cube.iter().exactly_one().ok())
+            .map(|lit| (lit.node(), Lit::FALSE.invert_if(lit.is_inverted())))
+            .collect();
+        let (mut aig, mut copies) = (Aig::new(None), vec![Lit::FALSE]);
+        for node in 1..old.len() {
+            copies.push(match old.gate(node) {
+                Some([a, b]) => aig.and(a.through(&copies), b.through(&copies)),
+                None => units.get(&node).copied().unwrap_or_else(|| aig.input()),
+            });
+        }
+        let mut solver = Solver::new(effort.deadline);
+        let names = |lits: &[Lit], solver: &mut Solver| {
+            lits.iter().map(|lit| solver.literal(&aig, lit.through(&copies))).collect_vec()
+        };
+        for cube in &cubes {
+            let names = names(cube, &mut solver);
+            solver.add(names.into_iter().map(|name| -name));
+        }
+        let breaches = needed.iter().map(|&lemma| lemmas.breach(lemma));
+        let mut open = breaches.filter(|breach| breach.iter().all(|lit| lit.through(&copies) != Lit::FALSE));
+        !aig.is_full()
+            && cubes.iter().all(|cube| !cube.iter().all(starts_true))
+            && open.all(|breach| {
+                let names = names(breach, &mut solver);
+                solver.solve(names, i32::MAX) == Some(false)
+            })
+    }
+}
+
+/// What is true if bits have these levels, given the value of each bit.
+fn literals(levels: &[Level], bits: &[Lit]) -> Vec<Lit> {
+    levels.iter().map(|&(bit, level)| bits[bit].invert_if(!level)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cosimulate::Cosimulation;
+    use crate::miter::Options;
+    use crate::oracle::{effort, mutants, parse};
+    use crate::system::Memories;
+    use gatewright_ir::Design;
+
+    /// With no samples but the initial state, every conjecture is as bold as can be.
+    fn proves(a: &Design, b: &Design) -> bool {
+        let miter = Miter::new([a, b], &Options::default()).unwrap();
+        let system = System::new(&miter, Memories::AsWords);
+        Conjecturer::new(&miter, &system).turn(&Classes::unrelated(&system), effort(0))
+    }
+
+    /// A digit counts to `last`, and a flag that stays set says whether it has been `alarm`.
+    fn digit(last: u8, alarm: u8) -> Design {
+        parse(format!(
+            "hw.module @m(in %clk: !seq.clock, in %d: i32, out o: i1) {{
+                %key = hw.constant 0x5eed : i32
+                %zero = hw.constant 0 : i4
+                %one = hw.constant 1 : i4
+                %last = hw.constant {last} : i4
+                %alarm = hw.constant {alarm} : i4
+                %counts = comb.icmp eq %d, %key : i32
+                %wraps = comb.icmp eq %digit, %last : i4
+                %more = comb.add %digit, %one : i4
+                %counted = comb.mux %wraps, %zero, %more : i4
+                %next = comb.mux %counts, %counted, %digit : i4
+                %digit = seq.firreg %next clock %clk : i4
+                %rings = comb.icmp eq %digit, %alarm : i4
+                %any = comb.or %rings, %o : i1
+                %o = seq.firreg %any clock %clk : i1
+                hw.output %o : i1
+            }}"
+        ))
+    }
+
+    #[test]
+    fn only_values_that_cannot_be_reached_are_proved_away() {
+        assert!(proves(&digit(9, 11), &digit(9, 14)));
+        assert!(!proves(&digit(11, 11), &digit(11, 14)));
+    }
+
+    #[test]
+    fn nothing_is_proved_that_simulation_refutes() {
+        let mut verdicts = [0, 0];
+        for (seed, [a, b]) in (0..60).map(|seed| (seed, mutants(seed))) {
+            let (miter, is_proved) = (Miter::new([&a, &b], &Options::default()).unwrap(), proves(&a, &b));
+            assert!(
+                !is_proved || Cosimulation::new(&miter, 0).unwrap().turn(effort(0)).is_none(),
+                "seed {seed}"
+            );
+            verdicts[usize::from(is_proved)] += 1;
+        }
+        assert!(verdicts.iter().all(|&count| count >= 10), "{verdicts:?}");
+    }
+
+    #[test]
+    fn a_wrong_lemma_fails_the_last_check() {
+        let (a, b) = (digit(9, 11), digit(9, 14));
+        let miter = Miter::new([&a, &b], &Options::default()).unwrap();
+        let system = System::new(&miter, Memories::AsWords);
+        let classes = Samples::new(&system).classes;
+        let frame = Frame::new(
+            Transition::new(&system, &classes, &Classes::unrelated(&system), None).unwrap(),
+            &classes,
+        );
+        let digit =
+            system.offsets()[system.registers.iter().position(|register| register.name == "digit").unwrap()];
+        let passes = |cubes: &[&[usize]]| {
+            let mut lemmas = Lemmas::new(&frame);
+            let cubes = cubes.iter().map(|cube| cube.iter().map(|bit| (digit + bit, true)).collect());
+            let needs = cubes.map(|cube| lemmas.conjecture(cube)).collect();
+            lemmas.prove(0, needs);
+            frame.is_invariant(&lemmas, effort(0))
+        };
+        assert!(passes(&[&[1, 3], &[2, 3]]));
+        assert!(!passes(&[&[2, 3]]) && !passes(&[&[3]]));
+    }
+}

@@ -1,0 +1,158 @@
+//! The states that count as seen, and what they leave to conjecture.
+
+use crate::aig::Lit;
+use crate::classes::Classes;
+use crate::lanes::block::transposed;
+use crate::system::System;
+use itertools::Itertools;
+use std::ops::Range;
+
+/// The most bits in a register whose values are told apart.
+const NARROW: usize = 8;
+/// After so many conjectures about a wider one have been broken, it is taken for data, and given up.
+const DOUBTS: u32 = 4;
+/// The most limbs of states that are kept. Later ones still count as seen.
+const LIMBS: usize = 1 << 24;
+
+/// A bit of the system's state, and a value of it.
+pub(super) type Level = (usize, bool);
+
+pub(super) struct Samples {
+    /// The namesakes that have not parted.
+    pub(super) classes: Classes,
+    registers: Vec<Register>,
+    /// For each bit, its register, and whether it has left its initial value.
+    owners: Vec<u32>,
+    has_changed: Vec<bool>,
+    /// Those that have shown something new, as limbs. The first is the initial state.
+    states: Vec<Vec<u64>>,
+}
+
+struct Register {
+    bits: Range<usize>,
+    /// If it is narrow, whether it has had each value.
+    values: Vec<bool>,
+    doubts: u32,
+}
+
+impl Samples {
+    pub(super) fn new(system: &System) -> Self {
+        let classes = Classes::unrelated(system).joined(&Classes::by_name(system));
+        let register = |(start, end): (usize, usize)| {
+            let is_narrow = (2..=NARROW).contains(&(end - start));
+            Register {
+                bits: start..end,
+                values: vec![false; if is_narrow { 1 << (end - start) } else { 0 }],
+                doubts: 0,
+            }
+        };
+        let registers = system.offsets().into_iter().tuple_windows().map(register).collect_vec();
+        let owners =
+            registers.iter().zip(0..).flat_map(|(register, index)| register.bits.clone().map(move |_| index));
+        let initial =
+            (0..classes.len()).map(|bit| u64::from(classes.initial(bit)).wrapping_neg()).collect_vec();
+        let (owners, has_changed) = (owners.collect(), vec![false; classes.len()]);
+        let mut samples = Self { classes, registers, owners, has_changed, states: Vec::new() };
+        samples.absorb(&initial);
+        samples
+    }
+
+    /// Notes 64 states, given the lanes of each bit, and says whether they show anything new.
+    pub(super) fn absorb(&mut self, lanes: &[u64]) -> bool {
+        let mut novel = u64::from(self.states.is_empty());
+        for (bit, has_changed) in
+            self.has_changed.iter_mut().enumerate().filter(|(_, has_changed)| !**has_changed)
+        {
+            let changed = lanes[bit] ^ u64::from(self.classes.initial(bit)).wrapping_neg();
+            *has_changed = changed != 0;
+            novel |= if changed & novel == 0 { changed & changed.wrapping_neg() } else { 0 };
+        }
+        for register in self.registers.iter_mut().filter(|register| !register.values.is_empty()) {
+            let (bits, mut left) = (&lanes[register.bits.clone()], u64::MAX);
+            while left != 0 {
+                let lane = left.trailing_zeros();
+                let value = bits.iter().rev().fold(0, |value, bit| value << 1 | (bit >> lane & 1) as usize);
+                novel |= u64::from(!std::mem::replace(&mut register.values[value], true)) << lane;
+                left &= bits.iter().fold(0, |others, bit| others | bit ^ (bit >> lane & 1).wrapping_neg());
+            }
+        }
+        if novel != 0 && self.states.len() * lanes.len() / 64 < LIMBS {
+            self.keep(lanes, novel);
+        }
+        self.classes.split(&(0..lanes.len()).map(Lit::of).collect_vec(), lanes) | (novel != 0)
+    }
+
+    fn keep(&mut self, lanes: &[u64], chosen: u64) {
+        let mut states =
+            (0..64).filter(|lane| chosen >> lane & 1 == 1).map(|lane| (lane, Vec::new())).collect_vec();
+        for bits in lanes.chunks(64) {
+            let limbs = transposed(std::array::from_fn(|bit| bits.get(bit).copied().unwrap_or(0)));
+            states.iter_mut().for_each(|(lane, state)| state.push(limbs[*lane]));
+        }
+        self.states.extend(states.into_iter().map(|(_, state)| state));
+    }
+
+    /// A conjecture about a bit has been broken. A sum would otherwise break one for each of its bits in turn.
+    pub(super) fn doubt(&mut self, bit: usize) {
+        let register = &mut self.registers[self.owners[bit] as usize];
+        register.doubts += 1;
+        if register.doubts == DOUBTS && register.bits.len() > NARROW {
+            self.give_up(bit);
+        }
+    }
+
+    /// Conjectures no more about the register of a bit.
+    pub(super) fn give_up(&mut self, bit: usize) {
+        let register = &mut self.registers[self.owners[bit] as usize];
+        self.has_changed[register.bits.clone()].fill(true);
+        register.values.fill(true);
+    }
+
+    /// Whether levels of one register have never been seen together.
+    pub(super) fn excludes(&self, cube: &[Level]) -> bool {
+        let register = match *cube {
+            [] => return false,
+            [(bit, level)] => return level != self.classes.initial(bit) && !self.has_changed[bit],
+            [(bit, _), ..] => &self.registers[self.owners[bit] as usize],
+        };
+        let matches = |value: usize| {
+            cube.iter().all(|&(bit, level)| (value >> (bit - register.bits.start) & 1 == 1) == level)
+        };
+        !register.values.iter().positions(|&is_seen| is_seen).any(matches)
+    }
+
+    /// For each narrow register with one of these bits that has a new value in a state, as few of its levels as are new.
+    pub(super) fn objections(
+        &self,
+        bits: impl Iterator<Item = usize>,
+        state: impl Fn(usize) -> bool,
+    ) -> Vec<Vec<Level>> {
+        let objection = |register: &Register| {
+            let mut cube = register.bits.clone().map(|bit| (bit, state(bit))).collect_vec();
+            for level in self.excludes(&cube).then(|| cube.clone())? {
+                let wider = cube.iter().copied().filter(|&other| other != level).collect_vec();
+                if self.excludes(&wider) {
+                    cube = wider;
+                }
+            }
+            Some(cube)
+        };
+        let registers =
+            bits.map(|bit| self.owners[bit]).unique().map(|owner| &self.registers[owner as usize]);
+        registers.filter(|register| !register.values.is_empty()).filter_map(objection).collect()
+    }
+
+    /// A state that has as many of these levels as any, as the level of each bit.
+    pub(super) fn nearest(
+        &self,
+        levels: &[Level],
+        random: &mut fastrand::Rng,
+    ) -> impl Fn(usize) -> bool + use<'_> {
+        let at = |state: &[u64], bit: usize| state[bit / 64] >> (bit % 64) & 1 == 1;
+        let misses =
+            |state: &&Vec<u64>| levels.iter().filter(|&&(bit, level)| at(state, bit) != level).count();
+        let state =
+            random.choice(self.states.iter().min_set_by_key(misses)).expect("there is the initial state");
+        move |bit| at(state, bit)
+    }
+}

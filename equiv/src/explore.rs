@@ -1,0 +1,263 @@
+//! Guided simulation: runs that make a gate do something rare are kept, varied and taken further.
+//!
+//! Random inputs from the start seldom get a processor past its first instructions. Here each new thing
+//! that a gate does is a place to go on from. A gate that differs between the designs for the first
+//! time is such a thing too, so a difference is followed from where it arises to an output.
+//!
+//! It runs the [overlay](crate::overlay) of the designs, with all clocks in lockstep.
+
+mod circuit;
+mod guide;
+mod machine;
+mod outing;
+mod sampler;
+mod trails;
+mod wiring;
+
+use crate::bench::Course;
+use crate::blast::pack;
+use crate::effort::Effort;
+use crate::lanes::stimulus::{Role, Stimulus};
+use crate::miter::Miter;
+use crate::system::System;
+use circuit::Circuit;
+use fastrand::Rng;
+use guide::{Guide, Rarity};
+use itertools::Itertools;
+use machine::{Machine, RUNS, TEAMS};
+use outing::Outing;
+use sampler::Sampler;
+use std::ops::Range;
+use std::time::Instant;
+use trails::{Point, Trails};
+
+/// After so many steps in which nothing has happened for the first time, a turn ends, at the lowest effort.
+const QUIET_STEPS: i32 = 256;
+/// The steps between samples of any run, and the most samples of runs with news in one step.
+const SAMPLING_GAP: u64 = 4;
+const SAMPLES: usize = 16;
+
+pub(crate) struct Explorer<'a> {
+    miter: &'a Miter<'a>,
+    machine: Machine,
+    guide: Guide,
+    trails: Trails,
+    sampler: Sampler,
+    stimulus: Stimulus<TEAMS>,
+    /// The bits of the inputs in the last cycle, and those of each input among them.
+    bits: Vec<[u64; TEAMS]>,
+    inputs: Vec<Range<usize>>,
+    /// One for each team.
+    outings: Vec<Outing>,
+    random: Rng,
+    steps: u64,
+    /// The steps since something has happened for the first time.
+    quiet: i32,
+}
+
+impl<'a> Explorer<'a> {
+    /// None if the designs are too large. `system` is the one whose states it [shares](Self::share).
+    pub(crate) fn new(miter: &'a Miter, system: &System, seed: u64, deadline: Instant) -> Option<Self> {
+        let mut machine = Machine::new(Circuit::new(miter, deadline)?);
+        let live = &machine.circuit.inputs;
+        let roles =
+            live.iter().map(|(input, bits)| (bits.len() as u32, Role::of(miter, *input))).collect_vec();
+        let ranges =
+            live.iter().scan(0, |end, (_, bits)| Some(std::mem::replace(end, *end + bits.len())..*end));
+        let (inputs, stimulus) = (ranges.collect_vec(), Stimulus::new(seed, &roles));
+        let trails =
+            Trails::new(inputs.last().map_or(0, |input| input.end), machine.save(0), stimulus.manner(0));
+        let mut random = Rng::with_seed(!seed);
+        Some(Self {
+            miter,
+            guide: Guide::new(&mut machine),
+            sampler: Sampler::new(&machine.circuit, system),
+            outings: (0..TEAMS).map(|_| Outing::new(Point::default(), 0, &trails, &mut random)).collect(),
+            bits: vec![[0; TEAMS]; trails.bits()],
+            machine,
+            trails,
+            stimulus,
+            inputs,
+            random,
+            steps: 0,
+            quiet: 0,
+        })
+    }
+
+    /// How many cycles there have been, in all runs.
+    pub(crate) fn cycles(&self) -> u64 {
+        self.steps * (TEAMS * RUNS) as u64
+    }
+
+    /// Shows `observe` the states that have been sampled since the last call, 64 at a time, as the lanes of each bit.
+    pub(crate) fn share(&mut self, observe: impl FnMut(&[u64])) {
+        self.sampler.drain(observe);
+    }
+
+    /// Runs for a turn, and gives inputs on which the designs differ.
+    pub(crate) fn turn(&mut self, effort: Effort) -> Option<Course> {
+        self.quiet = 0;
+        while self.quiet < effort.scaled(QUIET_STEPS) && !effort.is_over() {
+            if let Some(point) = self.step() {
+                return Some(self.course(point));
+            }
+        }
+        None
+    }
+
+    /// Takes every team a cycle further, and gives a point at which an output has just differed.
+    fn step(&mut self) -> Option<Point> {
+        self.stimulus.draw_alike(&mut self.bits);
+        self.outings.iter_mut().enumerate().for_each(|(team, outing)| outing.steer(team, &mut self.bits));
+        let differs = self.machine.step(&self.bits);
+        (self.steps, self.quiet) = (self.steps + 1, self.quiet + 1);
+        let found = differs.iter().find_position(|&&runs| runs != 0).map(|(team, runs)| {
+            let cycle = self.outings[team].cycle;
+            Point { trail: self.remember(team, runs.trailing_zeros() as usize, cycle), cycle }
+        });
+        self.note_events();
+        self.guide.tick(&mut self.machine, &mut self.random);
+        for team in 0..TEAMS {
+            let outing = &self.outings[team];
+            if let Some(point) = outing.replayed() {
+                self.trails.offer(point, || self.machine.save(team));
+            }
+            if outing.is_over() {
+                self.harvest(team);
+                self.set_out(team);
+            }
+        }
+        found
+    }
+
+    /// Gives each event that is worth keeping to one of its runs.
+    fn note_events(&mut self) {
+        let (first_team, first_run) = (self.random.usize(..TEAMS), self.random.usize(..RUNS));
+        let mut sampled =
+            Vec::from_iter(self.steps.is_multiple_of(SAMPLING_GAP).then_some((first_team, first_run)));
+        for (event, runs) in std::mem::take(&mut self.machine.events) {
+            let rarity = self.guide.note(event, &mut self.machine);
+            let is_worthy = |&team: &usize| match rarity {
+                Rarity::First => runs[team] != 0,
+                // The first run is the replay, and what that does is known.
+                Rarity::Rare => runs[team] != 0 && runs[team] & 1 == 0,
+                Rarity::Common => false,
+            };
+            let Some(team) = (first_team..TEAMS).chain(0..first_team).find(is_worthy) else { continue };
+            let run =
+                (runs[team].rotate_right(first_run as u32).trailing_zeros() as usize + first_run) % RUNS;
+            self.outings[team].witness(run, event);
+            if let Rarity::First = rarity {
+                self.outings[team].prolong();
+                sampled.push((team, run));
+                self.quiet = 0;
+            }
+        }
+        for (team, run) in sampled.into_iter().unique().take(SAMPLES) {
+            self.sampler.offer(|| self.machine.registers(team, run));
+        }
+    }
+
+    /// Keeps the runs of an outing that have shown anything.
+    fn harvest(&mut self, team: usize) {
+        let mut events = std::mem::take(&mut self.outings[team].events);
+        events.sort_by_key(|&(run, cycle, _)| (run, cycle));
+        for of_run in events.chunk_by(|a, b| a.0 == b.0) {
+            let (run, last, _) = of_run[of_run.len() - 1];
+            let trail = self.remember(team, run, last);
+            for of_cycle in of_run.chunk_by(|a, b| a.1 == b.1) {
+                self.guide.keep(Point { trail, cycle: of_cycle[0].1 }, of_cycle.iter().map(|event| event.2));
+            }
+        }
+    }
+
+    /// Makes a trail of a run, up to a cycle.
+    fn remember(&mut self, team: usize, run: usize, end: usize) -> usize {
+        let (start, rows) = self.outings[team].inputs(run, end);
+        self.trails.add(start, rows, self.stimulus.manner(64 * team + run))
+    }
+
+    fn set_out(&mut self, team: usize) {
+        let model = self.guide.choose(&mut self.random);
+        let first = model.cycle.saturating_sub(Outing::look_back(&mut self.random));
+        let (start, state) = self.trails.state(Point { cycle: first, ..model });
+        self.machine.restore(team, state);
+        self.stimulus.imitate(team, self.trails.manner(model));
+        self.outings[team] = Outing::new(model, start, &self.trails, &mut self.random);
+        self.outings[team].vary(first, &self.inputs, &mut self.random);
+    }
+
+    /// The inputs on the way to a point.
+    fn course(&self, point: Point) -> Course {
+        let step = |row: trails::Row| {
+            let mut cycle = self.miter.idle_cycle();
+            for ((input, _), bits) in self.machine.circuit.inputs.iter().zip(&self.inputs) {
+                cycle[*input] = pack(bits.clone().map(|bit| row.bit(bit)));
+            }
+            cycle
+        };
+        self.miter.in_lockstep(self.trails.rows(0, point).into_iter().map(step).collect()).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bench::Bench;
+    use crate::miter::{Options, Reset};
+    use crate::oracle::{effort, mutants, parse};
+    use crate::system::Memories;
+
+    fn explore(miter: &Miter, steps: usize) -> Option<Course> {
+        let system = System::new(miter, Memories::AsWords);
+        let mut explorer = Explorer::new(miter, &system, 0, effort(0).deadline).unwrap();
+        (0..steps).find_map(|_| explorer.step()).map(|point| explorer.course(point))
+    }
+
+    #[test]
+    fn runs_agree_with_the_simulator() {
+        let mut differences = 0;
+        for (seed, [a, b]) in (0..30).map(|seed| (seed, mutants(seed))) {
+            let mut options = Options::default();
+            options.reset = (seed % 2 == 1).then(|| Reset { port: "rst".into(), is_active_high: true });
+            let miter = Miter::new([&a, &b], &options).unwrap();
+            if let Some(course) = explore(&miter, 200) {
+                assert!(Bench::new(&miter).unwrap().first_difference(&course).is_some(), "seed {seed}");
+                differences += 1;
+            }
+        }
+        assert!(differences >= 10, "{differences}");
+    }
+
+    /// Eight bytes in a row open it. The fault is then written to a large memory, and has to be read again.
+    #[test]
+    fn a_lock_is_opened_a_byte_at_a_time() {
+        let design = |prize: u8| {
+            parse(format!(
+                "hw.module @m(in %clk: !seq.clock, in %d: i8, in %at: i6, out o: i72) {{
+                    %code = hw.aggregate_constant [3 : i8, 141 : i8, 59 : i8, 26 : i8, 53 : i8, 58 : i8, 97 : i8, 93 : i8] : !hw.array<8xi8>
+                    %zero = hw.constant 0 : i4
+                    %one = hw.constant 1 : i4
+                    %index = comb.extract %right from 0 : (i4) -> i3
+                    %is_open = comb.extract %right from 3 : (i4) -> i1
+                    %wanted = hw.array_get %code[%index] : !hw.array<8xi8>, i3
+                    %hit = comb.icmp eq %d, %wanted : i8
+                    %more = comb.add %right, %one : i4
+                    %next = comb.mux %hit, %more, %zero : i4
+                    %right = seq.firreg %next clock %clk : i4
+                    %prize = hw.constant {prize} : i8
+                    %data = comb.replicate %prize : (i8) -> i72
+                    %words = seq.firmem 0, 1, undefined, port_order : <64 x 72>
+                    seq.firmem.write_port %words[%at] = %data, clock %clk enable %is_open : <64 x 72>
+                    %o = seq.firmem.read_port %words[%at], clock %clk : <64 x 72>
+                    hw.output %o : i72
+                }}"
+            ))
+        };
+        let (a, b) = (design(1), design(2));
+        let miter = Miter::new([&a, &b], &Options::default()).unwrap();
+        let course = explore(&miter, 20_000).unwrap();
+        assert_eq!(Bench::new(&miter).unwrap().first_difference(&course), Some(course.cycles.len() - 1));
+        assert!(explore(&Miter::new([&a, &a], &Options::default()).unwrap(), 2_000).is_none());
+    }
+}

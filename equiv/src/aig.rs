@@ -101,6 +101,7 @@ impl Aig {
     }
 
     /// The arguments of a gate; none for an input or the constant.
+    #[inline]
     pub(crate) fn gate(&self, node: usize) -> Option<[Lit; 2]> {
         Some(self.nodes[node]).filter(|args| args[1] != Lit::FALSE)
     }
@@ -136,6 +137,7 @@ impl Aig {
         (0..count).map(|_| self.input()).collect()
     }
 
+    #[inline]
     pub(crate) fn and(&mut self, a: Lit, b: Lit) -> Lit {
         let args @ [a, b] = [a.min(b), a.max(b)];
         if a == Lit::FALSE || a == !b || self.is_full() {
@@ -144,6 +146,10 @@ impl Aig {
         if a == Lit::TRUE || a == b {
             return b;
         }
+        self.intern(args)
+    }
+
+    fn intern(&mut self, args @ [a, b]: [Lit; 2]) -> Lit {
         *self.known.entry(args).or_insert_with(|| {
             let is_late =
                 |deadline| self.nodes.len().is_multiple_of(BETWEEN_LOOKS) && Instant::now() >= deadline;

@@ -131,12 +131,12 @@ impl Search<'_> {
                 self.explore(explorer.as_mut(), waiter.as_mut(), effort)
             });
         }
-        self.explore(explorer.as_mut(), None, first)?;
+        self.explore(explorer.as_mut(), None, first.turns(5))?;
         let (mut conjecturer, mut modules) = (Conjecturer::new(miter, &system), None);
         for effort in efforts {
             (self.progress)(Stage::Conjecture);
             explorer.iter_mut().for_each(|explorer| explorer.share(|lanes| conjecturer.observe(lanes)));
-            if conjecturer.turn(prover.known(), effort.turns(4)) {
+            if conjecturer.turn(prover.known(), effort.turns(8)) {
                 return Break(Verdict::Proved);
             }
             self.explore(explorer.as_mut(), waiter.as_mut(), effort)?;
@@ -181,7 +181,7 @@ impl Search<'_> {
         if let Some(explorer) = explorer {
             (self.progress)(Stage::Exploration);
             let before = explorer.cycles();
-            let found = explorer.turn(effort.turns(4));
+            let found = explorer.turn(effort.turns(8));
             self.reached.simulated += explorer.cycles() - before;
             self.confirm(found)?;
         }

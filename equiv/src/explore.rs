@@ -3,12 +3,16 @@
 //! Random inputs from the start seldom get a processor past its first instructions. Here each new thing
 //! that a gate does is a place to go on from. A gate that differs between the designs for the first
 //! time is such a thing too, so a difference is followed from where it arises to an output.
+//! What chance would not find, the solver [aims](aim) at.
 //!
 //! It runs the [overlay](crate::overlay) of the designs, with all clocks in lockstep.
 
+mod aim;
 mod circuit;
+mod event;
 mod guide;
 mod machine;
+mod memories;
 mod outing;
 mod sampler;
 mod trails;
@@ -20,6 +24,7 @@ use crate::effort::Effort;
 use crate::lanes::stimulus::{Role, Stimulus};
 use crate::miter::Miter;
 use crate::system::System;
+use aim::Aim;
 use circuit::Circuit;
 use fastrand::Rng;
 use guide::{Guide, Rarity};
@@ -28,7 +33,8 @@ use machine::{Machine, RUNS, TEAMS};
 use outing::Outing;
 use sampler::Sampler;
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
 use trails::{Point, Trails};
 
 /// After so many steps in which nothing has happened for the first time, a turn ends, at the lowest effort.
@@ -36,6 +42,10 @@ const QUIET_STEPS: i32 = 256;
 /// The steps between samples of any run, and the most samples of runs with news in one step.
 const SAMPLING_GAP: u64 = 4;
 const SAMPLES: usize = 16;
+/// The steps before the solver gets as much time as they do, and the most cycles and time for one [`Aim`].
+const UNAIMED_STEPS: u64 = 1 << 10;
+const AIMED_CYCLES: usize = 20;
+const AIM_TIME: Duration = Duration::from_millis(200);
 
 pub(crate) struct Explorer<'a> {
     miter: &'a Miter<'a>,
@@ -51,8 +61,11 @@ pub(crate) struct Explorer<'a> {
     outings: Vec<Outing>,
     random: Rng,
     steps: u64,
-    /// The steps since something has happened for the first time.
-    quiet: i32,
+    /// The time that steps have taken since the solver has had a share, and the time that it has taken.
+    stepping: Duration,
+    aiming: Duration,
+    /// The last step in which something has happened for the first time.
+    news: u64,
 }
 
 impl<'a> Explorer<'a> {
@@ -80,7 +93,9 @@ impl<'a> Explorer<'a> {
             inputs,
             random,
             steps: 0,
-            quiet: 0,
+            stepping: Duration::ZERO,
+            aiming: Duration::ZERO,
+            news: 0,
         })
     }
 
@@ -89,20 +104,38 @@ impl<'a> Explorer<'a> {
         self.steps * (TEAMS * RUNS) as u64
     }
 
-    /// Shows `observe` the states that have been sampled since the last call, 64 at a time, as the lanes of each bit.
+    /// Shows `observe` the states that have been sampled since the last call, as 64 lanes of each bit.
     pub(crate) fn share(&mut self, observe: impl FnMut(&[u64])) {
         self.sampler.drain(observe);
     }
 
     /// Runs for a turn, and gives inputs on which the designs differ.
     pub(crate) fn turn(&mut self, effort: Effort) -> Option<Course> {
-        self.quiet = 0;
-        while self.quiet < effort.scaled(QUIET_STEPS) && !effort.is_over() {
+        // The longer news has kept coming, the longer it is worth waiting for more.
+        let patience = |explorer: &Self| (effort.scaled(QUIET_STEPS) as u64).max(explorer.news / 2);
+        let first = self.steps;
+        while self.steps - self.news.max(first) < patience(self) && !effort.is_over() {
+            let start = Instant::now();
             if let Some(point) = self.step() {
                 return Some(self.course(point));
             }
+            if self.steps > UNAIMED_STEPS {
+                self.stepping += start.elapsed();
+            }
+            if let Some(team) = self.outings.iter().position(|outing| outing.aim == Some(outing.cycle)) {
+                self.aim(team, effort.deadline);
+            }
         }
         None
+    }
+
+    /// Has the solver choose the next inputs of a team.
+    fn aim(&mut self, team: usize, deadline: Instant) {
+        let (start, state, outing) = (Instant::now(), self.machine.save(team), &mut self.outings[team]);
+        let (rows, Machine { circuit, memories, .. }) = (outing.ahead(AIMED_CYCLES), &self.machine);
+        let aim = Aim::new(circuit, memories, &state, &rows, &self.guide.targets());
+        outing.take(&rows, &aim.answers(RUNS / 2, deadline.min(start + AIM_TIME)));
+        self.aiming += start.elapsed();
     }
 
     /// Takes every team a cycle further, and gives a point at which an output has just differed.
@@ -110,7 +143,7 @@ impl<'a> Explorer<'a> {
         self.stimulus.draw_alike(&mut self.bits);
         self.outings.iter_mut().enumerate().for_each(|(team, outing)| outing.steer(team, &mut self.bits));
         let differs = self.machine.step(&self.bits);
-        (self.steps, self.quiet) = (self.steps + 1, self.quiet + 1);
+        self.steps += 1;
         let found = differs.iter().find_position(|&&runs| runs != 0).map(|(team, runs)| {
             let cycle = self.outings[team].cycle;
             Point { trail: self.remember(team, runs.trailing_zeros() as usize, cycle), cycle }
@@ -150,7 +183,7 @@ impl<'a> Explorer<'a> {
             if let Rarity::First = rarity {
                 self.outings[team].prolong();
                 sampled.push((team, run));
-                self.quiet = 0;
+                self.news = self.steps;
             }
         }
         for (team, run) in sampled.into_iter().unique().take(SAMPLES) {
@@ -179,12 +212,22 @@ impl<'a> Explorer<'a> {
 
     fn set_out(&mut self, team: usize) {
         let model = self.guide.choose(&mut self.random);
-        let first = model.cycle.saturating_sub(Outing::look_back(&mut self.random));
+        let is_free = self.outings.iter().all(|outing| outing.aim.is_none());
+        let aims = is_free && self.aiming < self.stepping && model.cycle > 0;
+        let back = match aims {
+            true => self.random.usize(AIMED_CYCLES / 2..=AIMED_CYCLES),
+            false => Outing::look_back(&mut self.random),
+        };
+        let first = model.cycle.saturating_sub(back);
         let (start, state) = self.trails.state(Point { cycle: first, ..model });
         self.machine.restore(team, state);
         self.stimulus.imitate(team, self.trails.manner(model));
         self.outings[team] = Outing::new(model, start, &self.trails, &mut self.random);
-        self.outings[team].vary(first, &self.inputs, &mut self.random);
+        if aims {
+            self.outings[team].aim = Some(first);
+        } else {
+            self.outings[team].vary(first, &self.inputs, &mut self.random);
+        }
     }
 
     /// The inputs on the way to a point.
@@ -227,6 +270,46 @@ mod tests {
             }
         }
         assert!(differences >= 10, "{differences}");
+    }
+
+    /// The fault needs one word in 2^32, from cycle 128 on.
+    #[test]
+    fn the_solver_finds_a_word_that_chance_would_not() {
+        let design = |key: u32| {
+            parse(format!(
+                "hw.module @m(in %clk: !seq.clock, in %d: i32, out o: i1) {{
+                    %one = hw.constant 1 : i8
+                    %key = hw.constant {key} : i32
+                    %factor = hw.constant 0x10001 : i32
+                    %more = comb.add %count, %one : i8
+                    %count = seq.firreg %more clock %clk : i8
+                    %is_late = comb.extract %count from 7 : (i8) -> i1
+                    %mixed = comb.mul %d, %factor : i32
+                    %held = seq.firreg %mixed clock %clk : i32
+                    %hit = comb.icmp eq %held, %key : i32
+                    %o = comb.and %hit, %is_late : i1
+                    hw.output %o : i1
+                }}"
+            ))
+        };
+        let (a, b) = (design(0x1234_5678), design(0x6543_2187));
+        let miter = Miter::new([&a, &b], &Options::default()).unwrap();
+        let system = System::new(&miter, Memories::AsWords);
+        let explorer = Explorer::new(&miter, &system, 0, effort(0).deadline).unwrap();
+        let (Explorer { mut machine, bits, .. }, row) = (explorer, vec![false; 32]);
+        (0..126).for_each(|_| _ = machine.step(&bits));
+        let (start, circuit) = (machine.save(0), &machine.circuit);
+        let target = [event::Event::Differs(circuit.outputs[0].node())];
+        let answers = |cycles| {
+            let rows = vec![row.clone(); cycles];
+            Aim::new(circuit, &machine.memories, &start, &rows, &target).answers(1, effort(0).deadline)
+        };
+        assert!(answers(2).is_empty());
+        let word = answers(3)[0].iter().fold(0u32, |word, &(cycle, bit, value)| {
+            assert_eq!(cycle, 1);
+            word | u32::from(value) << bit
+        });
+        assert!([0x1234_5678, 0x6543_2187].contains(&word.wrapping_mul(0x10001)));
     }
 
     /// Eight bytes in a row open it. The fault is then written to a large memory, and has to be read again.

@@ -203,7 +203,13 @@ fn terms(graph: &Graph, root: Word, prim: Prim) -> (Vec<Word>, Option<Bits>) {
     (terms, combined)
 }
 
-fn overwrite(aig: &mut Aig, writes: &[[Vec<Lit>; 3]], address: &[Lit], mut word: Vec<Lit>) -> Vec<Lit> {
+/// What `writes` make of the `word` at an address.
+pub(crate) fn overwrite(
+    aig: &mut Aig,
+    writes: &[[Vec<Lit>; 3]],
+    address: &[Lit],
+    mut word: Vec<Lit>,
+) -> Vec<Lit> {
     for [at, data, mask] in writes {
         let here = aig.equal(address, at);
         for ((bit, &data), &mask) in word.iter_mut().zip(data).zip(mask) {

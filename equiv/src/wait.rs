@@ -18,19 +18,20 @@ use registers::Registers;
 use rustc_hash::FxHashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
-/// The largest [miter](Miter::size), and the most bits of memory, with which a run gets far.
-const SIZE: usize = 1 << 12;
-const MEMORY_BITS: u64 = 1 << 17;
+/// The most limbs of logic with which a run gets far, and of memory with which its states can be kept.
+const LOGIC_LIMBS: u64 = 1 << 12;
+const MEMORY_LIMBS: u64 = 1 << 14;
 /// The cycles of a short run, and the most between two looks in a wait.
 const SHORT: u64 = 1 << 12;
 /// How many cycles before an event its eve is, and how many short runs start there. The start has more.
 const EVE: u64 = 3;
 const TRIES: usize = 24;
-/// After so many waits in a row that have not paid, with something new after a long time, a turn ends, at the lowest effort.
+/// A wait pays if it is long and leads to something new. After so many in a row that have not, a turn
+/// ends, at the lowest effort.
 const FAILURES: i32 = 16;
 /// The worth of a place that has only come further.
 const NOTHING_NEW: f64 = 0.01;
-const MOST_PLACES: usize = 1 << 12;
+const MOST_PLACES: usize = 1 << 11;
 
 type Pair = [Simulator; 2];
 
@@ -69,7 +70,11 @@ impl<'a> Waiter<'a> {
     pub(crate) fn new(bench: &mut Bench<'a>, seed: u64) -> Option<Self> {
         let miter = bench.miter;
         let Clocking::Single(Some(clock)) = miter.clocking else { return None };
-        if miter.size() > SIZE || miter.memory_bits() > MEMORY_BITS {
+        let limbs = |width: u32| u64::from(width.div_ceil(64));
+        let logic = miter.sides.iter().flat_map(|side| side.graph.iter()).map(|(_, node)| limbs(node.width));
+        let memories = miter.sides.iter().flat_map(|side| &side.memories);
+        let memory = memories.map(|memory| memory.depth.saturating_mul(limbs(memory.width)));
+        if logic.sum::<u64>() > LOGIC_LIMBS || memory.fold(0, u64::saturating_add) > MEMORY_LIMBS {
             return None;
         }
         bench.run(&Course::default(), |_| Continue::<()>(()));
@@ -109,9 +114,8 @@ impl<'a> Waiter<'a> {
                 place.patience = if eve.is_some() { u64::MAX } else { patience };
             }
             let first = self.places.len();
-            for (eve, attempt) in
-                eve.into_iter().cartesian_product(0..if from == 0 { 4 * TRIES } else { TRIES })
-            {
+            let tries = (0..if from == 0 { 4 * TRIES } else { TRIES }).take_while(|_| !effort.is_over());
+            for (eve, attempt) in eve.into_iter().cartesian_product(tries) {
                 self.attempt(pair, eve, waits && attempt == 0)?;
             }
             let worth = |place: usize| self.places[place].worth;

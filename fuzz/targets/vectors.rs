@@ -31,5 +31,6 @@ text_target!(|text| START.with_borrow_mut(|(simulator, snapshot)| {
     let again = Vectors::parse("out.csv", written, simulator.netlist()).expect("written vectors read back");
     assert!(again.columns() == vectors.columns() && again.rows().eq(vectors.rows()));
     simulator.restore(snapshot)?;
-    vectors.check(simulator)
+    // A row may stand for billions of cycles.
+    if vectors.length() > 1 << 12 { Ok(()) } else { vectors.check(simulator) }
 }));

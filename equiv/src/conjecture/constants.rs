@@ -1,6 +1,6 @@
 //! The gates that are constant, if the bits of state that have never changed are.
 
-use super::Frame;
+use super::frame::Frame;
 use super::samples::{Level, Samples};
 use crate::aig::Lit;
 use rustc_hash::FxHashSet;

@@ -1,7 +1,7 @@
 //! The goals, the conjectures that proofs have used, and which of them are open.
 
+use super::frame::{Frame, literals};
 use super::samples::Level;
-use super::{Frame, literals};
 use crate::aig::Lit;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;

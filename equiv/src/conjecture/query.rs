@@ -1,7 +1,7 @@
 //! Asks whether a step can break a lemma, from a state in which all conjectures hold.
 
-use super::Frame;
 use super::constants::Constants;
+use super::frame::{Frame, literals};
 use super::lemmas::Lemmas;
 use super::samples::Samples;
 use crate::aig::{Aig, Lit};
@@ -124,7 +124,7 @@ impl Query<'_, '_> {
                         *state.entry(transition.position(lit.node())?).or_insert_with(|| solver.fresh());
                     Some(if lit.is_inverted() { name } else { -name })
                 };
-                let clause = super::literals(&cube, before).into_iter().filter_map(name).collect_vec();
+                let clause = literals(&cube, before).into_iter().filter_map(name).collect_vec();
                 solver.add(clause.into_iter().chain([-switch]));
                 switches.push((switch, self.lemmas.conjecture(cube)));
             }

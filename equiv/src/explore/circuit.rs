@@ -7,7 +7,7 @@ use crate::overlay::overlay;
 use crate::system::{Memories, Memory, System};
 use crate::unroll::{Start, Unroller};
 use gatewright_ir::Bits;
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rustc_hash::FxHashMap;
 use std::time::Instant;
 
@@ -74,12 +74,7 @@ impl Circuit {
             inputs: step.inputs.into_iter().enumerate().collect(),
             is_b,
             probes: Vec::new(),
-            state: state
-                .into_iter()
-                .zip(step.next)
-                .enumerate()
-                .map(|(bit, (own, next))| (own, next, classes.initial(bit)))
-                .collect(),
+            state: izip!(state, step.next, (0..).map(|bit| classes.initial(bit))).collect(),
             outputs: step.claims.iter().map(|claim| claim.1[0]).unique().collect(),
             memories: system.memories,
             reads: reads.sorted_by_key(|read| read.data[0]).collect(),

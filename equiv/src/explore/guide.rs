@@ -3,7 +3,8 @@
 //! How rare an event is shows in how long it has to be waited for. To look for it only now and then
 //! is enough for that, and keeps the common ones from costing anything.
 
-use super::machine::{Event, Machine};
+use super::event::Event;
+use super::machine::Machine;
 use super::trails::Point;
 use super::wiring::Wiring;
 use crate::aig::Lit;
@@ -19,6 +20,8 @@ const RARE: u32 = 16;
 const ALWAYS_WATCHED: f32 = 64.0;
 /// Each gate halves the worth of an event, up to this distance.
 const FAR: u8 = 10;
+/// The most events that the solver is asked for.
+const TARGETS: usize = 1 << 10;
 
 pub(super) enum Rarity {
     First,
@@ -53,6 +56,8 @@ pub(super) struct Guide {
     finds: Vec<Find>,
     /// The finds that still show an event, each with the worth of its best.
     worths: Vec<(usize, f32)>,
+    /// Those of the last review.
+    targets: Vec<Event>,
     step: u32,
 }
 
@@ -65,6 +70,7 @@ impl Guide {
             has_differed: vec![false; nodes],
             finds: Vec::new(),
             worths: Vec::new(),
+            targets: Vec::new(),
             step: 0,
         };
         guide.spread(machine.circuit.is_b.node(), machine);
@@ -134,6 +140,7 @@ impl Guide {
     /// Weighs the finds anew, and awaits some events again.
     fn review(&mut self, machine: &mut Machine, random: &mut Rng) {
         let (distances, mut worths) = (self.distances(machine), vec![0.0; self.finds.len()]);
+        self.choose_targets(&distances, random);
         for (number, distance) in distances.into_iter().enumerate() {
             let Tally { count, waited, since, find: Some(find) } = self.tallies[number] else { continue };
             let wait =
@@ -145,6 +152,15 @@ impl Guide {
             }
         }
         self.worths = worths.into_iter().enumerate().filter(|&(_, worth)| worth > 0.0).collect();
+    }
+
+    fn choose_targets(&mut self, distances: &[u8], random: &mut Rng) {
+        let mut targets =
+            self.tallies.iter().positions(|it| it.count == 0 && it.since.is_some()).collect_vec();
+        random.shuffle(&mut targets);
+        targets
+            .sort_by_key(|&number| (distances[number], matches!(Event::numbered(number), Event::Holds(_))));
+        self.targets = targets.into_iter().take(TARGETS).map(Event::numbered).collect();
     }
 
     /// For each event, how far it is from making a gate differ that has not yet. Going through what has
@@ -194,6 +210,11 @@ impl Guide {
                 }
             }
         }
+    }
+
+    /// Events that have never happened, the nearest first.
+    pub(super) fn targets(&self) -> Vec<Event> {
+        self.targets.iter().copied().filter(|event| self.tallies[event.number()].count == 0).collect()
     }
 
     /// A point to go on from.

@@ -1,6 +1,7 @@
 //! What a team does between two starts: it replays a run, which all but its first vary, and then goes on at random.
 
-use super::machine::{Event, RUNS, Runs, TEAMS};
+use super::event::Event;
+use super::machine::{RUNS, Runs, TEAMS};
 use super::trails::{Point, Trails};
 use fastrand::Rng;
 use std::ops::Range;
@@ -27,6 +28,8 @@ pub(super) struct Outing {
     /// For each run, the first cycle in which it may leave the model, and that from which its inputs are random.
     departures: [usize; RUNS],
     cuts: [usize; RUNS],
+    /// The cycle from which the solver is to choose the inputs.
+    pub(super) aim: Option<usize>,
     /// The events that are worth keeping, each with its run and the cycle after it.
     pub(super) events: Vec<(usize, usize, Event)>,
 }
@@ -50,6 +53,7 @@ impl Outing {
             bits,
             departures: [model.cycle; RUNS],
             cuts: [model.cycle; RUNS],
+            aim: None,
             events: Vec::new(),
         };
         // Counters need a long one now and then.
@@ -83,6 +87,36 @@ impl Outing {
                 self.departures[run] = self.departures[run].min(cycle);
             }
         }
+    }
+
+    /// The model's inputs in so many cycles from the next on. Its last are held.
+    pub(super) fn ahead(&self, count: usize) -> Vec<Vec<bool>> {
+        let row = |cycle: usize| {
+            &self.rows[(cycle.min(self.model.cycle - 1) - self.cycles.start) * self.bits..][..self.bits]
+        };
+        (self.cycle..self.cycle + count)
+            .map(|cycle| row(cycle).iter().map(|runs| runs & 1 == 1).collect())
+            .collect()
+    }
+
+    /// Makes the other runs take `rows` from the next cycle on, each with one of the `answers` put in. Those that
+    /// share an answer differ in what comes after.
+    pub(super) fn take(&mut self, rows: &[Vec<bool>], answers: &[Vec<(usize, usize, bool)>]) {
+        self.aim = None;
+        if answers.is_empty() {
+            return;
+        }
+        self.rows.truncate((self.cycle - self.cycles.start) * self.bits);
+        let first = self.rows.len();
+        self.rows.extend(rows.iter().flatten().map(|&bit| Runs::from(bit).wrapping_neg()));
+        for (run, answer) in (1..RUNS).zip(answers.iter().cycle()) {
+            for &(cycle, bit, value) in answer {
+                let runs = &mut self.rows[first + cycle * self.bits + bit];
+                *runs = *runs & !(1 << run) | Runs::from(value) << run;
+            }
+            (self.departures[run], self.cuts[run]) = (self.cycle, self.cycle + rows.len());
+        }
+        self.last_until(self.cycle + rows.len() + AFTER_NEWS);
     }
 
     /// Puts the inputs of the next cycle in a team's word, but for the runs that take what has been drawn there.

@@ -1,4 +1,5 @@
-//! Proof by conjecture: what simulation has not shown is taken never to happen, and is proved if it is needed.
+//! Proof by conjecture: what simulation has not shown is taken never to happen, and is proved if it is
+//! needed.
 //!
 //! The conjectures are that namesakes are equal, that a bit keeps its initial value, and that a narrow
 //! register has only the values that have been seen. The proof of a goal names those that it has used,

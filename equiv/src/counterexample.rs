@@ -32,7 +32,8 @@ pub struct Counterexample {
 }
 
 impl Counterexample {
-    /// None if the simulator shows no difference. If it does, `on_shrinking` is told before the vectors are made.
+    /// None if the simulator shows no difference. If it does, `on_shrinking` is told before the vectors are
+    /// made.
     pub(crate) fn confirm(
         bench: &mut Bench,
         mut course: Course,

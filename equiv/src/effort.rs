@@ -28,7 +28,8 @@ impl Effort {
         Self { deadline: self.share(3).deadline.min(Instant::now() + self.length()), ..self }
     }
 
-    /// With the deadline of a turn that is so many times as long, for a method that ends early when it gets nowhere.
+    /// With the deadline of a turn that is so many times as long, for a method that ends early when it gets
+    /// nowhere.
     pub(crate) fn turns(self, count: u32) -> Self {
         let now = Instant::now();
         let most = self.deadline.saturating_duration_since(now) / 5 * 4;

@@ -1,4 +1,5 @@
-//! Tests of each method on small random machines, against trying every state and input; and what other tests share.
+//! Tests of each method on small random machines, against trying every state and input; and what other tests
+//! share.
 
 use crate::aig::{Aig, Lit};
 use crate::blast::{constant, pack};

@@ -134,7 +134,8 @@ impl Solver {
         model
     }
 
-    /// Compares two literals. It may start afresh, so it is not for a solver that has been [told](Self::add) more.
+    /// Compares two literals. It may start afresh, so it is not for a solver that has been [told](Self::add)
+    /// more.
     pub(crate) fn compare(&mut self, aig: &Aig, pair: [Lit; 2], conflicts: i32) -> Answer {
         if self.is_stale() {
             *self = Self::new(self.deadline);

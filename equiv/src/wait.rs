@@ -183,7 +183,8 @@ impl<'a> Waiter<'a> {
         Continue(None)
     }
 
-    /// A short run from a place, which is kept if it ends in something new. One that `holds` changes no input.
+    /// A short run from a place, which is kept if it ends in something new. One that `holds` changes no
+    /// input.
     fn attempt(&mut self, pair: &mut Pair, from: usize, holds: bool) -> ControlFlow<Course> {
         let cycles = if holds { vec![self.held(from)] } else { self.burst(self.held(from)) };
         restore(pair, &self.places[from].snapshots);

@@ -37,7 +37,8 @@ impl Frame {
         (self.leaders[position], !self.transition.initial[position])
     }
 
-    /// Checks the lemmas that have been needed from scratch, so that a proof does not rest on how it was found.
+    /// Checks the lemmas that have been needed from scratch, so that a proof does not rest on how it was
+    /// found.
     pub(super) fn is_invariant(&self, lemmas: &Lemmas, effort: Effort) -> bool {
         let (Transition { aig: old, initial, .. }, needed) = (&self.transition, lemmas.needed());
         let cubes = needed.iter().map(|&lemma| lemmas.cube(lemma)).filter(|cube| !cube.is_empty());

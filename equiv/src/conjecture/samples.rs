@@ -92,7 +92,8 @@ impl Samples {
         self.states.extend(states.into_iter().map(|(_, state)| state));
     }
 
-    /// A conjecture about a bit has been broken. A sum would otherwise break one for each of its bits in turn.
+    /// A conjecture about a bit has been broken. A sum would otherwise break one for each of its bits in
+    /// turn.
     pub(super) fn doubt(&mut self, bit: usize) {
         let register = &mut self.registers[self.owners[bit] as usize];
         register.doubts += 1;
@@ -121,7 +122,8 @@ impl Samples {
         !register.values.iter().positions(|&is_seen| is_seen).any(matches)
     }
 
-    /// For each narrow register with one of these bits that has a new value in a state, as few of its levels as are new.
+    /// For each narrow register with one of these bits that has a new value in a state, as few of its levels
+    /// as are new.
     pub(super) fn objections(
         &self,
         bits: impl Iterator<Item = usize>,

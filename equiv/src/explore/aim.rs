@@ -79,8 +79,8 @@ impl Aim {
         aim
     }
 
-    /// Values for bits of the inputs, each with its cycle and its position, that hit some of the targets that no
-    /// earlier answer has. The earlier targets are tried first.
+    /// Values for bits of the inputs, each with its cycle and its position, that hit some of the targets that
+    /// no earlier answer has. The earlier targets are tried first.
     pub(super) fn answers(&self, most: usize, deadline: Instant) -> Vec<Vec<(usize, usize, bool)>> {
         let (mut solver, mut answers) = (Solver::new(deadline), Vec::new());
         let mut left = self.hits.iter().copied().filter(|hit| hit.node() != 0).unique().collect_vec();

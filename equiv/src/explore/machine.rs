@@ -17,7 +17,8 @@ pub(super) type Block = block::Block<TEAMS>;
 /// A bit for each run of a team.
 pub(super) type Runs = u32;
 
-/// The bits of state of a run, [`RUNS`] to a limb: those of A in its low half, and those of B in its high half.
+/// The bits of state of a run, [`RUNS`] to a limb: those of A in its low half, and those of B in its high
+/// half.
 pub(super) type Registers = Vec<u64>;
 
 /// The state of a run: for A and for B, the bits of its registers and the contents of its memories.

@@ -1,4 +1,5 @@
-//! What a team does between two starts: it replays a run, which all but its first vary, and then goes on at random.
+//! What a team does between two starts: it replays a run, which all but its first vary, and then goes on at
+//! random.
 
 use super::event::Event;
 use super::machine::{RUNS, Runs, TEAMS};
@@ -25,7 +26,8 @@ pub(super) struct Outing {
     /// For each cycle, the bits of the inputs: as they have been, or else as they are planned.
     rows: Vec<Runs>,
     bits: usize,
-    /// For each run, the first cycle in which it may leave the model, and that from which its inputs are random.
+    /// For each run, the first cycle in which it may leave the model, and that from which its inputs are
+    /// random.
     departures: [usize; RUNS],
     cuts: [usize; RUNS],
     /// The cycle from which the solver is to choose the inputs.
@@ -66,7 +68,8 @@ impl Outing {
         self.cycles.end = cycle.clamp(self.cycles.end, most);
     }
 
-    /// Makes runs leave the model, in the cycle `first` or later: some for good, and the others in a few bits of `inputs`.
+    /// Makes runs leave the model, in the cycle `first` or later: some for good, and the others in a few bits
+    /// of `inputs`.
     pub(super) fn vary(&mut self, first: usize, inputs: &[Range<usize>], random: &mut Rng) {
         let (cycles, bits) = (first..self.model.cycle, self.bits);
         for run in (1..RUNS).filter(|_| !cycles.is_empty() && bits > 0) {
@@ -99,8 +102,8 @@ impl Outing {
             .collect()
     }
 
-    /// Makes the other runs take `rows` from the next cycle on, each with one of the `answers` put in. Those that
-    /// share an answer differ in what comes after.
+    /// Makes the other runs take `rows` from the next cycle on, each with one of the `answers` put in. Those
+    /// that share an answer differ in what comes after.
     pub(super) fn take(&mut self, rows: &[Vec<bool>], answers: &[Vec<(usize, usize, bool)>]) {
         self.aim = None;
         if answers.is_empty() {
@@ -119,7 +122,8 @@ impl Outing {
         self.last_until(self.cycle + rows.len() + AFTER_NEWS);
     }
 
-    /// Puts the inputs of the next cycle in a team's word, but for the runs that take what has been drawn there.
+    /// Puts the inputs of the next cycle in a team's word, but for the runs that take what has been drawn
+    /// there.
     pub(super) fn steer(&mut self, team: usize, inputs: &mut [[u64; TEAMS]]) {
         let is_drawn =
             self.cuts.iter().rev().fold(0, |runs: Runs, &cut| runs << 1 | Runs::from(cut <= self.cycle));

@@ -39,7 +39,8 @@ pub(crate) struct Stretch {
     pub(crate) nodes: Vec<usize>,
 }
 
-/// For a program whose slots are looked at between stretches. The value of each gate then lasts to the end of its own.
+/// For a program whose slots are looked at between stretches. The value of each gate then lasts to the end of
+/// its own.
 #[derive(Clone, Copy)]
 pub(crate) struct Looks<'a> {
     /// Nodes that no stretch goes across, in order.
@@ -49,7 +50,8 @@ pub(crate) struct Looks<'a> {
 }
 
 impl Program {
-    /// `state` has, for each bit, its node, what it takes and how it starts. The `results` last to the end of a step.
+    /// `state` has, for each bit, its node, what it takes and how it starts. The `results` last to the end of
+    /// a step.
     pub(crate) fn new(
         aig: &Aig,
         inputs: &[Lit],

@@ -34,7 +34,8 @@ impl Role {
     }
 }
 
-/// The lanes in which an input changes in every cycle, in one of 4, and in one of 64. In the others it never does.
+/// The lanes in which an input changes in every cycle, in one of 4, and in one of 64. In the others it never
+/// does.
 struct Habit<const WORDS: usize> {
     width: usize,
     role: Role,

@@ -7,9 +7,11 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use std::hash::BuildHasher;
 
-/// Each value of a register of up to so many bits counts; of a wider one, only its number of significant bits.
+/// Each value of a register of up to so many bits counts; of a wider one, only its number of significant
+/// bits.
 const NARROW: u32 = 8;
-/// A timer has expired if it has had at least so many significant bits, and has no more than this between looks.
+/// A timer has expired if it has had at least so many significant bits, and has no more than this between
+/// looks.
 const EXPIRY: [u32; 2] = [16, 12];
 
 #[derive(Default)]
@@ -84,8 +86,8 @@ impl Registers {
         self.all.iter_mut().for_each(|register| _ = register.met.insert(register.last));
     }
 
-    /// Notes the values, and gives the worth of a state that is new: more for a register that has had few values,
-    /// and most if the designs have parted.
+    /// Notes the values, and gives the worth of a state that is new: more for a register that has had few
+    /// values, and most if the designs have parted.
     pub(super) fn note(&mut self, pair: &mut Pair) -> Option<f64> {
         let worth = |register: &mut Register| {
             let value = register.read(pair);

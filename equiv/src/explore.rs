@@ -261,9 +261,8 @@ mod tests {
     fn runs_agree_with_the_simulator() {
         let mut differences = 0;
         for (seed, [a, b]) in (0..30).map(|seed| (seed, mutants(seed))) {
-            let mut options = Options::default();
-            options.reset = (seed % 2 == 1).then(|| Reset { port: "rst".into(), is_active_high: true });
-            let miter = Miter::new([&a, &b], &options).unwrap();
+            let reset = (seed % 2 == 1).then(|| Reset { port: "rst".into(), is_active_high: true });
+            let miter = Miter::new([&a, &b], &Options { reset, ..Options::default() }).unwrap();
             if let Some(course) = explore(&miter, 200) {
                 assert!(Bench::new(&miter).unwrap().first_difference(&course).is_some(), "seed {seed}");
                 differences += 1;

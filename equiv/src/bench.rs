@@ -16,7 +16,7 @@ pub(crate) struct Bench<'a> {
 }
 
 /// Inputs, from the start on.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub(crate) struct Course {
     pub(crate) cycles: Vec<Cycle>,
     /// For some of those, how many cycles with the same inputs pass unseen before it.
@@ -24,12 +24,6 @@ pub(crate) struct Course {
 }
 
 impl Course {
-    /// Keeps only the first so many cycles.
-    pub(crate) fn truncate(&mut self, count: usize) {
-        self.cycles.truncate(count);
-        self.waits.retain(|&position, _| position < count);
-    }
-
     /// The number of cycles, with those that pass unseen.
     pub(crate) fn length(&self) -> u64 {
         self.cycles.len() as u64 + self.waits.values().sum::<u64>()

@@ -46,7 +46,8 @@ impl Counterexample {
             return Self::record(bench, course);
         }
         course = course.spelt_out();
-        course.truncate(bench.first_difference(&course)? + 1);
+        let last = bench.first_difference(&course)?;
+        course.cycles.truncate(last + 1);
         on_shrinking();
         let cycles = Self::shrink(bench, course.cycles, deadline);
         Self::record(bench, cycles.into())
@@ -66,7 +67,7 @@ impl Counterexample {
                 return false;
             }
             let Some(last) = bench.first_difference(&trial) else { return false };
-            trial.truncate(last + 1);
+            trial.cycles.truncate(last + 1);
             *cycles = trial.cycles;
             true
         };

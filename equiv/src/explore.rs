@@ -34,7 +34,6 @@ use outing::Outing;
 use sampler::Sampler;
 use std::ops::Range;
 use std::time::{Duration, Instant};
-
 use trails::{Point, Trails};
 
 /// After so many steps in which nothing has happened for the first time, a turn ends, at the lowest effort.

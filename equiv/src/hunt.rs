@@ -115,9 +115,8 @@ mod tests {
     use super::*;
     use crate::bench::Bench;
     use crate::miter::{Miter, Options};
+    use crate::oracle::{effort, parse};
     use crate::system::Memories;
-    use gatewright_ir::Design;
-    use std::time::{Duration, Instant};
 
     /// One value of `d` parts the registers, and another shows them.
     #[test]
@@ -135,13 +134,12 @@ mod tests {
                     hw.output %o : i1
                 }}"
             );
-            Design::parse(gatewright_dialects::registry(), "m.mlir", text).unwrap()
+            parse(text)
         };
         let (a, b) = (design(0x1234_5678), design(0x1234_5679));
         let miter = Miter::new([&a, &b], &Options::default()).unwrap();
         let system = System::new(&miter, Memories::AsWords);
-        let effort = Effort { level: 0, deadline: Instant::now() + Duration::from_secs(3600) };
-        let cycles = hunt(&system, &Classes::unrelated(&system), effort).unwrap();
+        let cycles = hunt(&system, &Classes::unrelated(&system), effort(0)).unwrap();
         assert_eq!(Bench::new(&miter).unwrap().first_difference(&cycles.into()), Some(2));
     }
 }

@@ -161,7 +161,7 @@ fn declare(design: &mut Design, name: Ident, like: OpRef) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::time::{Duration, Instant};
+    use crate::oracle::{effort, parse};
 
     const ADDS: &str = "%n = comb.add %a, %a : i8";
     const SHIFTS: &str = "%one = hw.constant 1 : i8\n%n = comb.shl %a, %one : i8";
@@ -182,13 +182,13 @@ mod tests {
                 hw.output %y : i8
             }}"#
         );
-        Design::parse(gatewright_dialects::registry(), "m.mlir", text).unwrap()
+        parse(text)
     }
 
     fn proves(a: &Design, b: &Design) -> bool {
-        let (options, deadline) = (Options::default(), Instant::now() + Duration::from_secs(3600));
+        let options = Options::default();
         let miter = Miter::new([a, b], &options).unwrap();
-        Modules::new(&miter, &options).is_some_and(|mut modules| modules.turn(Effort { level: 3, deadline }))
+        Modules::new(&miter, &options).is_some_and(|mut modules| modules.turn(effort(3)))
     }
 
     #[test]

@@ -101,8 +101,8 @@ fn sources(netlist: &Netlist, root: Word) -> Vec<Option<(u32, u32)>> {
 #[cfg(test)]
 mod tests {
     use crate::miter::{Miter, Options};
+    use crate::oracle::parse;
     use crate::system::{Memories, System};
-    use gatewright_ir::Design;
 
     #[test]
     fn a_split_register_is_found_by_its_wire() {
@@ -110,7 +110,7 @@ mod tests {
             let text = format!(
                 "hw.module @m(in %clk: !seq.clock, in %d: i2, out o: i2) {{ {state}\nhw.output %r : i2 }}"
             );
-            Design::parse(gatewright_dialects::registry(), "m.mlir", text).unwrap()
+            parse(text)
         };
         let whole = design("%r = seq.firreg %d clock %clk : i2");
         let split = design(

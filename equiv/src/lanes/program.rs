@@ -154,7 +154,7 @@ impl Program {
         1 + self.inputs..1 + self.inputs + self.state.len()
     }
 
-    /// Runs a cycle, and gives the lanes in which one of the results is true.
+    /// Runs a cycle, and gives the lanes in which `result`, one of its results, is true.
     #[inline(always)]
     pub(super) fn step<const WORDS: usize>(&self, slots: &mut [[u64; WORDS]], result: Lit) -> Block<WORDS> {
         compute(&self.gates, slots);

@@ -5,15 +5,18 @@
 //! register has only the values that have been seen. The proof of a goal names those that it has used,
 //! and they are the next goals, so most of a large design is never looked at.
 //!
-//! When one cannot be proved, the state that breaks it is chosen to be as near as possible to a sample,
-//! and what follows from that state counts as seen. An arbitrary one would take the design through
-//! nonsense, and break most of the others. A proof holds whatever the samples are.
+//! When a step breaks one, the state before it is chosen to be as near as possible to a sample. If the
+//! [registers nearby](vicinity) keep the designs out of such states, how they do is conjectured too. Otherwise
+//! what follows from that state counts as seen. An arbitrary one would take the design through nonsense,
+//! and break most of the others. A proof holds whatever the samples are.
 
+mod cone;
 mod constants;
 mod frame;
 mod lemmas;
 mod query;
 mod samples;
+mod vicinity;
 
 use crate::aig::skewed;
 use crate::classes::{Classes, Goal};
@@ -30,9 +33,12 @@ use query::{Answer, Query};
 use rustc_hash::FxHashMap;
 use samples::Samples;
 use std::ops::ControlFlow::{self, Break, Continue};
+use std::time::Instant;
 
 /// The steps in a row that must show nothing new, after a conjecture has been broken.
 const QUIET_STEPS: u32 = 4;
+/// The part of a turn that one look at the [`vicinity`] may take.
+const LOOKS: u32 = 5;
 
 pub(crate) struct Conjecturer<'a> {
     system: &'a System,
@@ -104,7 +110,9 @@ impl<'a> Conjecturer<'a> {
                     Some(&(bit, _)) => self.samples.give_up(bit),
                     None => return End::Timeout,
                 },
-                Answer::Breaks(state, inputs) => {
+                Answer::Breaks { is_seen: false, .. }
+                    if self.relate(frame, &constants, &lemmas, lemma, effort) => {}
+                Answer::Breaks { state, inputs, .. } => {
                     if let Break(end) = self.follow(frame, &state, &inputs, effort) {
                         return end;
                     }
@@ -115,6 +123,21 @@ impl<'a> Conjecturer<'a> {
             constants = Constants::new(frame, &self.samples);
         }
         if frame.is_invariant(&lemmas, effort) { End::Proof } else { End::Timeout }
+    }
+
+    /// Says whether there are new relations that keep a lemma from being broken.
+    fn relate(
+        &mut self,
+        frame: &Frame,
+        constants: &Constants,
+        lemmas: &Lemmas,
+        lemma: usize,
+        effort: Effort,
+    ) -> bool {
+        let deadline = effort.deadline.min(Instant::now() + effort.length() / LOOKS);
+        lemmas.cube(lemma).first().is_none_or(|&(bit, _)| self.samples.is_trusted(bit))
+            && vicinity::relations(frame, constants, &self.samples, lemmas.breach(lemma), deadline)
+                .is_some_and(|cubes| self.samples.relate(cubes))
     }
 
     /// Takes steps from a state, the first with these inputs, while they show something new.
@@ -192,6 +215,37 @@ mod tests {
     fn only_values_that_cannot_be_reached_are_proved_away() {
         assert!(proves(&digit(9, 11), &digit(9, 14)));
         assert!(!proves(&digit(11, 11), &digit(11, 14)));
+    }
+
+    /// Two masters ask for a bus. The second waits while `rival` is set, and `o` says whether `late_a` and
+    /// `clash` have ever been set together.
+    fn arbiter(rival: &str, clash: &str) -> Design {
+        parse(format!(
+            "hw.module @m(in %clk: !seq.clock, in %first: i1, in %second: i32, out o: i1) {{
+                %true = hw.constant true
+                %false = hw.constant false
+                %key = hw.constant 0x5eed : i32
+                %asks = comb.icmp eq %second, %key : i32
+                %not_b = comb.xor %b, %true : i1
+                %grants_a = comb.and %first, %not_b : i1
+                %is_free = comb.xor %{rival}, %true : i1
+                %grants_b = comb.and %asks, %is_free : i1
+                %a = seq.firreg %grants_a clock %clk : i1
+                %b = seq.firreg %grants_b clock %clk : i1
+                %late_a = seq.firreg %a clock %clk : i1
+                %late_b = seq.firreg %b clock %clk : i1
+                %both = comb.and %late_a, %{clash} : i1
+                %any = comb.or %both, %o : i1
+                %o = seq.firreg %any clock %clk : i1
+                hw.output %o : i1
+            }}"
+        ))
+    }
+
+    #[test]
+    fn registers_that_exclude_one_another_are_related() {
+        assert!(proves(&arbiter("grants_a", "late_b"), &arbiter("grants_a", "false")));
+        assert!(!proves(&arbiter("a", "late_b"), &arbiter("a", "false")));
     }
 
     #[test]

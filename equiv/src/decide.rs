@@ -136,7 +136,7 @@ impl Search<'_> {
         for effort in efforts {
             (self.progress)(Stage::Conjecture);
             explorer.iter_mut().for_each(|explorer| explorer.share(|lanes| conjecturer.observe(lanes)));
-            if conjecturer.turn(prover.known(), effort.turns(8)) {
+            if conjecturer.turn(prover.known(), effort.turns(16)) {
                 return Break(Verdict::Proved);
             }
             self.explore(explorer.as_mut(), waiter.as_mut(), effort)?;

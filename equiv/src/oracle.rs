@@ -102,9 +102,9 @@ fn reachability_is_exact() {
     let mut verdicts = [0, 0];
     for seed in 0..400 {
         let machine = machine(seed);
-        let reach = Frames::default().search(&machine, effort(0).deadline).unwrap();
-        assert_eq!(matches!(reach, Reach::Safe), first_failure(&machine).is_none(), "seed {seed}");
-        verdicts[usize::from(matches!(reach, Reach::Safe))] += 1;
+        let reach = machine.reach(&mut Frames::default(), effort(0).deadline).unwrap();
+        assert_eq!(matches!(reach, Reach::Safe(_)), first_failure(&machine).is_none(), "seed {seed}");
+        verdicts[usize::from(matches!(reach, Reach::Safe(_)))] += 1;
         let Reach::Fails(run) = reach else { continue };
         let (mut state, mut values) = (machine.start(), Vec::new());
         for model in run {

@@ -4,10 +4,11 @@
 //! lead to a failed goal are cut out of the frames, a cube at a time, until two frames are the
 //! same, or until such states reach back to the start.
 
-use crate::aig::Lit;
+use crate::aig::{Aig, Lit};
 use crate::solver::{Model, Solver};
-use crate::transition::Transition;
+use indexmap::IndexMap;
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::Instant;
@@ -20,14 +21,30 @@ const QUESTIONS: usize = 300;
 /// The states in which all these literals hold. They are sorted.
 type Cube = Vec<Lit>;
 
+/// A machine, and what must not happen in it.
+#[derive(Clone, Copy)]
+pub(crate) struct Problem<'a> {
+    pub(crate) aig: &'a Aig,
+    pub(crate) latches: &'a Latches,
+    pub(crate) fails: Lit,
+}
+
+/// The inputs of a graph that are bits of state, by node.
+pub(crate) type Latches = IndexMap<usize, Latch, FxBuildHasher>;
+
+pub(crate) struct Latch {
+    pub(crate) next: Lit,
+    pub(crate) initial: bool,
+}
+
 pub(crate) enum Reach {
-    /// No run fails a goal.
-    Safe,
+    /// No run fails. None enters these cubes, and only they can fail.
+    Safe(Vec<Cube>),
     /// One with these inputs does, in its last step.
     Fails(Vec<Model>),
 }
 
-/// Every call must be given the same transition.
+/// Every call must be given the same problem.
 #[derive(Default)]
 pub(crate) struct Frames {
     /// At `k - 1`, the cubes that are out of frame `k` and the earlier ones, but not out of the next.
@@ -36,28 +53,24 @@ pub(crate) struct Frames {
 
 impl Frames {
     /// None if time runs out. Another call goes on with what has been learnt.
-    pub(crate) fn search(&mut self, transition: &Transition, deadline: Instant) -> Option<Reach> {
+    pub(crate) fn search(&mut self, problem: Problem, deadline: Instant) -> Option<Reach> {
         let solver = Solver::new(deadline);
-        let mut search = Search {
-            transition,
-            cubes: &mut self.cubes,
-            solver,
-            switches: Vec::new(),
-            questions: 0,
-            deadline,
-        };
+        let mut search =
+            Search { problem, cubes: &mut self.cubes, solver, switches: Vec::new(), questions: 0, deadline };
         search.restart();
         loop {
             let last = search.cubes.len();
-            while let Step::From(cube, inputs) = search.step(last, None, &[transition.differs])? {
+            while let Step::From(cube, inputs) = search.step(last, None, &[problem.fails])? {
                 if let Some(run) = search.block(Obligation { cube, inputs, successor: None }, last)? {
                     return Some(Reach::Fails(run));
                 }
             }
             search.cubes.push(Vec::new());
             search.restart();
-            if search.propagate()? {
-                return Some(Reach::Safe);
+            if let Some(frame) = search.propagate()?
+                && search.is_invariant(frame)?
+            {
+                return Some(Reach::Safe(search.cubes[frame - 1..].concat()));
             }
         }
     }
@@ -78,7 +91,7 @@ enum Step {
 }
 
 struct Search<'a> {
-    transition: &'a Transition,
+    problem: Problem<'a>,
     cubes: &'a mut Vec<Vec<Cube>>,
     solver: Solver,
     /// For each frame, the assumption that puts the state in it. Frame 0 is the start.
@@ -93,8 +106,8 @@ impl Search<'_> {
         // The solver tries true first, and so leaves a negative switch off.
         self.switches = (0..=self.cubes.len()).map(|_| -self.solver.fresh()).collect();
         self.switches.iter().tuple_windows().for_each(|(earlier, later)| self.solver.add([-earlier, *later]));
-        for (bit, &initial) in self.transition.state.iter().zip(&self.transition.initial) {
-            self.exclude(self.switches[0], &[bit.invert_if(initial)]);
+        for (&node, latch) in self.problem.latches {
+            self.exclude(self.switches[0], &[Lit::of(node).invert_if(latch.initial)]);
         }
         let cubes = std::mem::take(self.cubes);
         for (frame, cubes) in (1..).zip(&cubes) {
@@ -104,7 +117,7 @@ impl Search<'_> {
     }
 
     fn exclude(&mut self, switch: i32, cube: &[Lit]) {
-        let clause = cube.iter().map(|&lit| -self.solver.literal(&self.transition.aig, lit)).collect_vec();
+        let clause = cube.iter().map(|&lit| -self.solver.literal(self.problem.aig, lit)).collect_vec();
         self.solver.add(clause.into_iter().chain([-switch]));
     }
 
@@ -117,14 +130,14 @@ impl Search<'_> {
         if self.questions > QUESTIONS {
             self.restart();
         }
-        let (transition, once) = (self.transition, -self.solver.fresh());
+        let (Problem { aig, latches, .. }, once) = (self.problem, -self.solver.fresh());
         outside.into_iter().for_each(|cube| self.exclude(once, cube));
-        let names = targets.iter().map(|&target| self.solver.literal(&transition.aig, target)).collect_vec();
+        let names = targets.iter().map(|&target| self.solver.literal(aig, target)).collect_vec();
         let step =
             if self.solver.solve([self.switches[frame], once].iter().chain(&names).copied(), i32::MAX)? {
-                let model = self.solver.justify(&transition.aig, targets.iter().copied());
+                let model = self.solver.justify(aig, targets.iter().copied());
                 let (state, inputs): (Model, Model) =
-                    model.into_iter().partition(|&(node, _)| transition.position(node).is_some());
+                    model.into_iter().partition(|(node, _)| latches.contains_key(node));
                 Step::From(
                     state.into_iter().map(|(node, value)| Lit::of(node).invert_if(!value)).sorted().collect(),
                     inputs,
@@ -137,7 +150,7 @@ impl Search<'_> {
     }
 
     fn holds_at_start(&self, lit: Lit) -> bool {
-        self.transition.initial[lit.node() - 1] != lit.is_inverted()
+        self.problem.latches[&lit.node()].initial != lit.is_inverted()
     }
 
     fn has_start(&self, cube: &[Lit]) -> bool {
@@ -148,7 +161,7 @@ impl Search<'_> {
     /// from outside; or states that do step into it, and their inputs.
     fn enter(&mut self, cube: &[Lit], frame: usize) -> Option<Result<Cube, (Cube, Model)>> {
         let targets =
-            cube.iter().map(|lit| self.transition.next[lit.node() - 1].invert_if(lit.is_inverted()));
+            cube.iter().map(|lit| self.problem.latches[&lit.node()].next.invert_if(lit.is_inverted()));
         Some(match self.step(frame - 1, Some(cube), &targets.collect_vec())? {
             Step::From(cube, inputs) => Err((cube, inputs)),
             Step::None(mut is_needed) => {
@@ -222,8 +235,8 @@ impl Search<'_> {
         self.cubes[frame - 1].push(cube);
     }
 
-    /// Moves cubes to later frames, and says whether two frames are then the same.
-    fn propagate(&mut self) -> Option<bool> {
+    /// Moves cubes to later frames, and gives one that is then the same as the one before.
+    fn propagate(&mut self) -> Option<Option<usize>> {
         for frame in 1..self.cubes.len() {
             for cube in self.cubes[frame - 1].clone() {
                 if let Ok(part) = self.enter(&cube, frame + 1)? {
@@ -231,10 +244,10 @@ impl Search<'_> {
                 }
             }
             if self.cubes[frame - 1].is_empty() {
-                return self.is_invariant(frame + 1);
+                return Some(Some(frame + 1));
             }
         }
-        Some(false)
+        Some(None)
     }
 
     /// Checks a frame from scratch, so that a proof does not rest on how it was found.
@@ -245,7 +258,7 @@ impl Search<'_> {
                 return Some(false);
             }
         }
-        Some(matches!(self.step(frame, None, &[self.transition.differs])?, Step::None(_)))
+        Some(matches!(self.step(frame, None, &[self.problem.fails])?, Step::None(_)))
     }
 }
 

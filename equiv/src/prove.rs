@@ -191,9 +191,9 @@ impl<'a> Prover<'a> {
             self.speculate(self.known.joined(&namesakes), effort);
         }
         while let Some(Speculation { classes, transition, frames }) = &mut self.speculation {
-            let run = match frames.search(transition, effort.deadline) {
+            let run = match transition.reach(frames, effort.deadline) {
                 None => break,
-                Some(Reach::Safe) => return Break(Finding::Proof),
+                Some(Reach::Safe(_)) => return Break(Finding::Proof),
                 Some(Reach::Fails(run)) => run,
             };
             let (mut state, mut values, mut cycles) = (transition.start(), Vec::new(), Vec::new());

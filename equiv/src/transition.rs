@@ -2,9 +2,10 @@
 
 use crate::aig::{Aig, Lit, skewed};
 use crate::classes::{Classes, Goal};
+use crate::pdr::{Frames, Latch, Problem, Reach};
 use crate::system::System;
 use crate::unroll::{Start, Unroller};
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use std::time::Instant;
 
 /// A word that is read from a memory is free, like an input. So with memories it allows more runs
@@ -56,6 +57,13 @@ impl Transition {
     /// The position in the state of a node, if it has one.
     pub(crate) fn position(&self, node: usize) -> Option<usize> {
         node.checked_sub(1).filter(|&position| position < self.state.len())
+    }
+
+    /// Whether a goal can fail. None if time runs out.
+    pub(crate) fn reach(&self, frames: &mut Frames, deadline: Instant) -> Option<Reach> {
+        let latches = izip!(&self.state, &self.next, &self.initial);
+        let latches = latches.map(|(bit, &next, &initial)| (bit.node(), Latch { next, initial })).collect();
+        frames.search(Problem { aig: &self.aig, latches: &latches, fails: self.differs }, deadline)
     }
 
     /// The initial state, in 64 lanes.

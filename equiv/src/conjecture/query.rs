@@ -1,15 +1,16 @@
 //! Asks whether a step can break a lemma, from a state in which all conjectures hold.
 
+use super::cone::{Cone, Cut};
 use super::constants::Constants;
 use super::frame::{Frame, literals};
 use super::lemmas::Lemmas;
 use super::samples::Samples;
-use crate::aig::{Aig, Lit};
+use crate::aig::Lit;
 use crate::effort::Effort;
 use crate::solver::{Model, Solver};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 
 /// The conflicts for each question, at the lowest effort.
 const CONFLICTS: i32 = 2_000;
@@ -17,8 +18,12 @@ const CONFLICTS: i32 = 2_000;
 pub(super) enum Answer {
     /// It cannot, if these lemmas hold before it.
     Holds(Vec<usize>),
-    /// It does from this state, by position, and with these inputs.
-    Breaks(Vec<bool>, Model),
+    /// It does from this state, by position, and with these inputs. The state may be one that has been seen.
+    Breaks {
+        state: Vec<bool>,
+        inputs: Model,
+        is_seen: bool,
+    },
     Unknown,
 }
 
@@ -36,8 +41,9 @@ impl Query<'_, '_> {
         if let Some(lit) = self.constants.cheapest_false(self.lemmas.breach(lemma)) {
             return Answer::Holds(self.reasons(vec![lit.node()]));
         }
-        let cone = Cone::new(&self.frame.transition.aig, self.lemmas.breach(lemma), self.constants);
-        self.solve(&cone).unwrap_or(Answer::Unknown)
+        let mut cone = Cone::new(&self.frame.transition.aig, self.constants, Cut::Leaf);
+        let roots = self.lemmas.breach(lemma).iter().map(|&root| cone.copy(root)).collect_vec();
+        self.solve(&cone, &roots).unwrap_or(Answer::Unknown)
     }
 
     fn reasons(&mut self, constants: Vec<usize>) -> Vec<usize> {
@@ -48,10 +54,10 @@ impl Query<'_, '_> {
             .collect()
     }
 
-    fn solve(&mut self, cone: &Cone) -> Option<Answer> {
+    fn solve(&mut self, cone: &Cone, roots: &[Lit]) -> Option<Answer> {
         let (Frame { transition, leaders, before, .. }, constants) = (self.frame, self.constants);
         let (mut solver, conflicts) = (Solver::new(self.effort.deadline), self.effort.scaled(CONFLICTS));
-        for &root in &cone.roots {
+        for &root in roots {
             let name = solver.literal(&cone.aig, root);
             solver.add([name]);
         }
@@ -86,7 +92,7 @@ impl Query<'_, '_> {
             let sample = sample.get_or_insert_with(|| {
                 let level = |(node, value)| Some((leaders[transition.position(node)?], value));
                 let levels = cone
-                    .justify(&solver)
+                    .justify(&solver, roots)
                     .filter(|&(node, _)| constants.value(node).is_none())
                     .filter_map(level);
                 self.samples.nearest(&levels.collect_vec(), self.random)
@@ -107,15 +113,17 @@ impl Query<'_, '_> {
                 transition.position(before[bit].node()).is_some_and(at) != before[bit].is_inverted()
             };
             let changed = state.keys().filter(|&&position| at(position) != sample(leaders[position]));
-            let cubes = self.samples.objections(changed.map(|&position| leaders[position]), of_bit);
+            let changed = changed.map(|&position| leaders[position]).collect_vec();
+            let cubes = self.samples.objections(&changed, of_bit);
             if cubes.is_empty() {
                 let is_input = |&(node, _): &(usize, bool)| {
                     constants.value(node).is_none() && transition.position(node).is_none()
                 };
-                return Some(Answer::Breaks(
-                    (0..leaders.len()).map(at).collect(),
-                    cone.justify(&solver).filter(is_input).collect(),
-                ));
+                return Some(Answer::Breaks {
+                    state: (0..leaders.len()).map(at).collect(),
+                    inputs: cone.justify(&solver, roots).filter(is_input).collect(),
+                    is_seen: changed.is_empty(),
+                });
             }
             for cube in cubes {
                 let switch = solver.fresh();
@@ -129,51 +137,5 @@ impl Query<'_, '_> {
                 switches.push((switch, self.lemmas.conjecture(cube)));
             }
         }
-    }
-}
-
-/// The gates that some literals need, down to inputs, state and constants.
-struct Cone {
-    aig: Aig,
-    roots: Vec<Lit>,
-    /// For each input, its node in the whole graph.
-    leaves: IndexMap<usize, usize, FxBuildHasher>,
-}
-
-impl Cone {
-    fn new(whole: &Aig, roots: &[Lit], constants: &Constants) -> Self {
-        let mut cone = Self { aig: Aig::new(None), roots: Vec::new(), leaves: IndexMap::default() };
-        let (mut copies, mut pending) =
-            (FxHashMap::default(), roots.iter().map(|root| root.node()).collect_vec());
-        let copy = |copies: &FxHashMap<usize, Lit>, lit: Lit| {
-            Some(copies.get(&lit.node())?.invert_if(lit.is_inverted()))
-        };
-        while let Some(node) = pending.pop() {
-            let lit = match whole.gate(node).filter(|_| constants.value(node).is_none()) {
-                _ if copies.contains_key(&node) => continue,
-                Some([a, b]) => {
-                    let Some((a, b)) = copy(&copies, a).zip(copy(&copies, b)) else {
-                        pending.extend([node, a.node(), b.node()]);
-                        continue;
-                    };
-                    cone.aig.and(a, b)
-                }
-                None => {
-                    cone.leaves.insert(cone.aig.len(), node);
-                    cone.aig.input()
-                }
-            };
-            copies.insert(node, lit);
-        }
-        cone.roots = roots.iter().filter_map(|&root| copy(&copies, root)).collect();
-        cone
-    }
-
-    /// After a solution, values of nodes of the whole graph that are enough to make the roots true.
-    fn justify(&self, solver: &Solver) -> impl Iterator<Item = (usize, bool)> {
-        solver
-            .justify(&self.aig, self.roots.iter().copied())
-            .into_iter()
-            .map(|(leaf, value)| (self.leaves[&leaf], value))
     }
 }

@@ -4,13 +4,20 @@ use crate::aig::Lit;
 use crate::classes::Classes;
 use crate::lanes::block::transposed;
 use crate::system::System;
+use indexmap::IndexSet;
 use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
 use std::ops::Range;
 
 /// The most bits in a register whose values are told apart.
 const NARROW: usize = 8;
-/// After so many conjectures about a wider one have been broken, it is taken for data, and given up.
+/// After so many conjectures about a wider one have been broken, it is given up.
 const DOUBTS: u32 = 4;
+/// One with more bits still is taken for data, and given up sooner.
+const DATA: usize = 16;
+const DATA_DOUBTS: u32 = 2;
+/// After so many, those about any register are worth no [closer look](super::vicinity).
+const CLOSE_LOOKS: u32 = 2;
 /// The most limbs of states that are kept. Later ones still count as seen.
 const LIMBS: usize = 1 << 24;
 
@@ -26,6 +33,8 @@ pub(super) struct Samples {
     has_changed: Vec<bool>,
     /// Those that have shown something new, as limbs. The first is the initial state.
     states: Vec<Vec<u64>>,
+    /// Levels of any registers that the state is taken never to have together.
+    relations: IndexSet<Vec<Level>, FxBuildHasher>,
 }
 
 struct Register {
@@ -52,7 +61,8 @@ impl Samples {
         let initial =
             (0..classes.len()).map(|bit| u64::from(classes.initial(bit)).wrapping_neg()).collect_vec();
         let (owners, has_changed) = (owners.collect(), vec![false; classes.len()]);
-        let mut samples = Self { classes, registers, owners, has_changed, states: Vec::new() };
+        let (states, relations) = Default::default();
+        let mut samples = Self { classes, registers, owners, has_changed, states, relations };
         samples.absorb(&initial);
         samples
     }
@@ -76,6 +86,12 @@ impl Samples {
                 left &= bits.iter().fold(0, |others, bit| others | bit ^ (bit >> lane & 1).wrapping_neg());
             }
         }
+        self.relations.retain(|cube| {
+            let within =
+                cube.iter().fold(!0, |all, &(bit, level)| all & Lit::of(bit).invert_if(!level).value(lanes));
+            novel |= within & within.wrapping_neg();
+            within == 0
+        });
         if novel != 0 && self.states.len() * lanes.len() / 64 < LIMBS {
             self.keep(lanes, novel);
         }
@@ -97,7 +113,9 @@ impl Samples {
     pub(super) fn doubt(&mut self, bit: usize) {
         let register = &mut self.registers[self.owners[bit] as usize];
         register.doubts += 1;
-        if register.doubts == DOUBTS && register.bits.len() > NARROW {
+        if register.doubts == DOUBTS && register.bits.len() > NARROW
+            || register.doubts == DATA_DOUBTS && register.bits.len() > DATA
+        {
             self.give_up(bit);
         }
     }
@@ -107,14 +125,43 @@ impl Samples {
         let register = &mut self.registers[self.owners[bit] as usize];
         self.has_changed[register.bits.clone()].fill(true);
         register.values.fill(true);
+        self.relations.retain(|cube| !cube.iter().any(|(bit, _)| register.bits.contains(bit)));
     }
 
-    /// Whether levels of one register have never been seen together.
+    fn owner(&self, bit: usize) -> &Register {
+        &self.registers[self.owners[bit] as usize]
+    }
+
+    /// That of the register of a bit.
+    pub(super) fn width(&self, bit: usize) -> usize {
+        self.owner(bit).bits.len()
+    }
+
+    pub(super) fn is_data(&self, bit: usize) -> bool {
+        self.width(bit) > DATA
+    }
+
+    /// Whether a conjecture about a bit is likely to be true, even if a step seems to break it.
+    pub(super) fn is_trusted(&self, bit: usize) -> bool {
+        !self.is_data(bit) && self.owner(bit).doubts < CLOSE_LOOKS
+    }
+
+    /// Conjectures that the state is in none of these cubes, and says whether any is new.
+    pub(super) fn relate(&mut self, cubes: Vec<Vec<Level>>) -> bool {
+        let known = self.relations.len();
+        self.relations.extend(cubes);
+        self.relations.len() > known
+    }
+
+    /// Whether levels are a relation, or else are of one register and have never been seen together.
     pub(super) fn excludes(&self, cube: &[Level]) -> bool {
         let register = match *cube {
             [] => return false,
+            _ if self.relations.contains(cube) => return true,
             [(bit, level)] => return level != self.classes.initial(bit) && !self.has_changed[bit],
-            [(bit, _), ..] => &self.registers[self.owners[bit] as usize],
+            [(first, _), .., (last, _)] if self.owners[first] != self.owners[last] => return false,
+            [(bit, _), ..] if self.owner(bit).values.is_empty() => return false,
+            [(bit, _), ..] => self.owner(bit),
         };
         let matches = |value: usize| {
             cube.iter().all(|&(bit, level)| (value >> (bit - register.bits.start) & 1 == 1) == level)
@@ -122,13 +169,9 @@ impl Samples {
         !register.values.iter().positions(|&is_seen| is_seen).any(matches)
     }
 
-    /// For each narrow register with one of these bits that has a new value in a state, as few of its levels
-    /// as are new.
-    pub(super) fn objections(
-        &self,
-        bits: impl Iterator<Item = usize>,
-        state: impl Fn(usize) -> bool,
-    ) -> Vec<Vec<Level>> {
+    /// What speaks against a state: the relations that it breaks, and for each narrow register with one of these
+    /// bits that has a new value, as few of its levels as are new.
+    pub(super) fn objections(&self, bits: &[usize], state: impl Fn(usize) -> bool) -> Vec<Vec<Level>> {
         let objection = |register: &Register| {
             let mut cube = register.bits.clone().map(|bit| (bit, state(bit))).collect_vec();
             for level in self.excludes(&cube).then(|| cube.clone())? {
@@ -139,9 +182,11 @@ impl Samples {
             }
             Some(cube)
         };
-        let registers =
-            bits.map(|bit| self.owners[bit]).unique().map(|owner| &self.registers[owner as usize]);
-        registers.filter(|register| !register.values.is_empty()).filter_map(objection).collect()
+        let registers = bits.iter().unique_by(|&&bit| self.owners[bit]).map(|&bit| self.owner(bit));
+        let values = registers.filter(|register| !register.values.is_empty()).filter_map(objection);
+        let relations =
+            self.relations.iter().filter(|cube| cube.iter().all(|&(bit, level)| state(bit) == level));
+        values.chain(relations.cloned()).collect()
     }
 
     /// A state that has as many of these levels as any, as the level of each bit.

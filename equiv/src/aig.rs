@@ -209,6 +209,12 @@ impl Aig {
         }
         marks
     }
+
+    /// The inputs that `roots` depend on.
+    pub(crate) fn support(&self, roots: impl IntoIterator<Item = Lit>) -> Vec<Lit> {
+        let cone = self.cone(roots);
+        (1..self.len()).filter(|&node| cone[node] && self.gate(node).is_none()).map(Lit::of).collect()
+    }
 }
 
 /// 64 random lanes, of which some are nearly always zero and some nearly always one. Wide

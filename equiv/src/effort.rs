@@ -32,7 +32,7 @@ impl Effort {
     /// nowhere.
     pub(crate) fn turns(self, count: u32) -> Self {
         let now = Instant::now();
-        let most = self.deadline.saturating_duration_since(now) / 5 * 4;
+        let most = self.deadline.saturating_duration_since(now) / 10 * 9;
         Self { deadline: now + most.min(self.length() * count), ..self }
     }
 

@@ -3,7 +3,7 @@
 //! Random inputs from the start seldom get a processor past its first instructions. Here each new thing
 //! that a gate does is a place to go on from. A gate that differs between the designs for the first
 //! time is such a thing too, so a difference is followed from where it arises to an output.
-//! What chance would not find, the solver [aims](aim) at.
+//! What chance would not find is [aimed](aim) at, and the data that has hit is [quoted](vocabulary) in other runs.
 //!
 //! It runs the [overlay](crate::overlay) of the designs, with all clocks in lockstep.
 
@@ -14,8 +14,11 @@ mod guide;
 mod machine;
 mod memories;
 mod outing;
+mod pins;
 mod sampler;
+mod symbolic;
 mod trails;
+mod vocabulary;
 mod wiring;
 
 use crate::bench::Course;
@@ -32,25 +35,33 @@ use itertools::Itertools;
 use machine::{Machine, RUNS, TEAMS};
 use outing::Outing;
 use sampler::Sampler;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::time::{Duration, Instant};
+use symbolic::Symbolic;
 use trails::{Point, Trails};
+use vocabulary::Vocabulary;
 
 /// After so many steps in which nothing has happened for the first time, a turn ends, at the lowest effort.
 const QUIET_STEPS: i32 = 256;
 /// The steps between samples of any run, and the most samples of runs with news in one step.
 const SAMPLING_GAP: u64 = 4;
 const SAMPLES: usize = 16;
-/// The steps before the solver gets as much time as they do, and the most cycles and time for one [`Aim`].
+/// The steps before any aim, and how many times as long as the aims they take from then on.
 const UNAIMED_STEPS: u64 = 1 << 10;
-const AIMED_CYCLES: usize = 20;
-const AIM_TIME: Duration = Duration::from_millis(200);
+const STEPPING: u32 = 2;
+/// For how many cycles before a find an aim follows the data, at least and at most.
+const FOLLOWED: RangeInclusive<usize> = 96..=300;
+/// The most cycles before the find at which it leaves the run.
+const LEEWAY: usize = 16;
+/// One aim in so many calls the solver.
+const THOROUGH: u8 = 2;
 
 pub(crate) struct Explorer<'a> {
     miter: &'a Miter<'a>,
     machine: Machine,
     guide: Guide,
     trails: Trails,
+    vocabulary: Vocabulary,
     sampler: Sampler,
     stimulus: Stimulus<TEAMS>,
     /// The bits of the inputs in the last cycle, and those of each input among them.
@@ -60,7 +71,7 @@ pub(crate) struct Explorer<'a> {
     outings: Vec<Outing>,
     random: Rng,
     steps: u64,
-    /// The time that steps have taken since the solver has had a share, and the time that it has taken.
+    /// The time that steps have taken since there have been aims, and the time that those have taken.
     stepping: Duration,
     aiming: Duration,
     /// The last step in which something has happened for the first time.
@@ -83,6 +94,7 @@ impl<'a> Explorer<'a> {
         Some(Self {
             miter,
             guide: Guide::new(&mut machine),
+            vocabulary: Vocabulary::new(&inputs),
             sampler: Sampler::new(&machine.circuit, system),
             outings: (0..TEAMS).map(|_| Outing::new(Point::default(), 0, &trails, &mut random)).collect(),
             bits: vec![[0; TEAMS]; trails.bits()],
@@ -114,33 +126,23 @@ impl<'a> Explorer<'a> {
         let patience = |explorer: &Self| (effort.scaled(QUIET_STEPS) as u64).max(explorer.news / 2);
         let first = self.steps;
         while self.steps - self.news.max(first) < patience(self) && !effort.is_over() {
-            let start = Instant::now();
-            if let Some(point) = self.step() {
+            let (start, aiming) = (Instant::now(), self.aiming);
+            if let Some(point) = self.step(effort.deadline) {
                 return Some(self.course(point));
             }
             if self.steps > UNAIMED_STEPS {
-                self.stepping += start.elapsed();
-            }
-            if let Some(team) = self.outings.iter().position(|outing| outing.aim == Some(outing.cycle)) {
-                self.aim(team, effort.deadline);
+                self.stepping += start.elapsed().saturating_sub(self.aiming - aiming);
             }
         }
         None
     }
 
-    /// Has the solver choose the next inputs of a team.
-    fn aim(&mut self, team: usize, deadline: Instant) {
-        let (start, state, outing) = (Instant::now(), self.machine.save(team), &mut self.outings[team]);
-        let (rows, Machine { circuit, memories, .. }) = (outing.ahead(AIMED_CYCLES), &self.machine);
-        let aim = Aim::new(circuit, memories, &state, &rows, &self.guide.targets());
-        outing.take(&rows, &aim.answers(RUNS / 2, deadline.min(start + AIM_TIME)));
-        self.aiming += start.elapsed();
-    }
-
     /// Takes every team a cycle further, and gives a point at which an output has just differed.
-    fn step(&mut self) -> Option<Point> {
+    fn step(&mut self, deadline: Instant) -> Option<Point> {
         self.stimulus.draw_alike(&mut self.bits);
-        self.outings.iter_mut().enumerate().for_each(|(team, outing)| outing.steer(team, &mut self.bits));
+        for (team, outing) in self.outings.iter_mut().enumerate() {
+            outing.steer(team, &mut self.bits, &self.vocabulary, &mut self.random);
+        }
         let differs = self.machine.step(&self.bits);
         self.steps += 1;
         let found = differs.iter().find_position(|&&runs| runs != 0).map(|(team, runs)| {
@@ -148,7 +150,9 @@ impl<'a> Explorer<'a> {
             Point { trail: self.remember(team, runs.trailing_zeros() as usize, cycle), cycle }
         });
         self.note_events();
-        self.guide.tick(&mut self.machine, &mut self.random);
+        if self.guide.tick(&mut self.machine, &mut self.random) {
+            self.vocabulary.deal(|event| self.guide.worth(event), &mut self.random);
+        }
         for team in 0..TEAMS {
             let outing = &self.outings[team];
             if let Some(point) = outing.replayed() {
@@ -156,7 +160,7 @@ impl<'a> Explorer<'a> {
             }
             if outing.is_over() {
                 self.harvest(team);
-                self.set_out(team);
+                self.set_out(team, deadline);
             }
         }
         found
@@ -209,24 +213,43 @@ impl<'a> Explorer<'a> {
         self.trails.add(start, rows, self.stimulus.manner(64 * team + run))
     }
 
-    fn set_out(&mut self, team: usize) {
+    fn set_out(&mut self, team: usize, deadline: Instant) {
         let model = self.guide.choose(&mut self.random);
-        let is_free = self.outings.iter().all(|outing| outing.aim.is_none());
-        let aims = is_free && self.aiming < self.stepping && model.cycle > 0;
-        let back = match aims {
-            true => self.random.usize(AIMED_CYCLES / 2..=AIMED_CYCLES),
-            false => Outing::look_back(&mut self.random),
-        };
-        let first = model.cycle.saturating_sub(back);
-        let (start, state) = self.trails.state(Point { cycle: first, ..model });
+        let before = |cycles: usize| Point { cycle: model.cycle.saturating_sub(cycles), ..model };
+        let followed = model.cycle - self.trails.state(before(*FOLLOWED.start())).0;
+        let aims = self.aiming * STEPPING < self.stepping
+            && !self.vocabulary.fields.is_empty()
+            && (1..=*FOLLOWED.end()).contains(&followed);
+        let first = before(if aims { *FOLLOWED.start() } else { Outing::look_back(&mut self.random) });
+        let (start, state) = self.trails.state(first);
         self.machine.restore(team, state);
         self.stimulus.imitate(team, self.trails.manner(model));
         self.outings[team] = Outing::new(model, start, &self.trails, &mut self.random);
+        let began = Instant::now();
+        let is_aimed = aims && self.aim(team, model, first, deadline);
         if aims {
-            self.outings[team].aim = Some(first);
-        } else {
-            self.outings[team].vary(first, &self.inputs, &mut self.random);
+            self.aiming += began.elapsed();
         }
+        if !is_aimed {
+            self.outings[team].vary(first.cycle, &self.inputs, &self.vocabulary, &mut self.random);
+        }
+    }
+
+    /// Chooses the data of a team that has set out from the last state before `first`. Says whether it
+    /// could.
+    fn aim(&mut self, team: usize, model: Point, first: Point, deadline: Instant) -> bool {
+        let Self { machine, guide, vocabulary, random, .. } = self;
+        let ((start, state), outing) = (self.trails.state(first), &mut self.outings[team]);
+        let departure = model.cycle.saturating_sub(random.usize(1..=LEEWAY)).max(start);
+        let (rows, fields) = (outing.planned(departure + aim::CYCLES), vocabulary.fields.clone());
+        let run = Symbolic::new(machine, &guide.wiring, &fields, state);
+        let Some(aim) = Aim::new(run, &rows, &guide.targets(), deadline) else { return false };
+        let answers = aim.answers(random.u8(..THOROUGH) == 0, random);
+        for answer in &answers {
+            vocabulary.learn(answer.event, answer.words.iter().map(|&((_, field), word)| (field, word)));
+        }
+        outing.take(&rows, &aim, &answers, vocabulary, random);
+        true
     }
 
     /// The inputs on the way to a point.
@@ -251,9 +274,15 @@ mod tests {
     use crate::system::Memories;
 
     fn explore(miter: &Miter, steps: usize) -> Option<Course> {
+        explore_with(miter, steps, Duration::ZERO)
+    }
+
+    /// `credit` is the time that the steps count as having taken, which aims may then have a share of.
+    fn explore_with(miter: &Miter, steps: usize, credit: Duration) -> Option<Course> {
         let system = System::new(miter, Memories::AsWords);
         let mut explorer = Explorer::new(miter, &system, 0, effort(0).deadline).unwrap();
-        (0..steps).find_map(|_| explorer.step()).map(|point| explorer.course(point))
+        explorer.stepping = credit;
+        (0..steps).find_map(|_| explorer.step(effort(0).deadline)).map(|point| explorer.course(point))
     }
 
     #[test]
@@ -270,21 +299,26 @@ mod tests {
         assert!(differences >= 10, "{differences}");
     }
 
-    /// The fault needs one word in 2^32, from cycle 128 on.
+    /// Two halves of a word come four cycles apart. The fault needs one of each in 2^16, and the first is
+    /// looked at only with the second.
     #[test]
-    fn the_solver_finds_a_word_that_chance_would_not() {
+    fn aims_find_what_chance_does_not() {
         let design = |key: u32| {
             parse(format!(
-                "hw.module @m(in %clk: !seq.clock, in %d: i32, out o: i1) {{
+                "hw.module @m(in %clk: !seq.clock, in %d: i16, out o: i1) {{
                     %one = hw.constant 1 : i8
                     %key = hw.constant {key} : i32
                     %factor = hw.constant 0x10001 : i32
                     %more = comb.add %count, %one : i8
                     %count = seq.firreg %more clock %clk : i8
-                    %is_late = comb.extract %count from 7 : (i8) -> i1
-                    %mixed = comb.mul %d, %factor : i32
-                    %held = seq.firreg %mixed clock %clk : i32
-                    %hit = comb.icmp eq %held, %key : i32
+                    %is_late = comb.extract %count from 5 : (i8) -> i1
+                    %d1 = seq.firreg %d clock %clk : i16
+                    %d2 = seq.firreg %d1 clock %clk : i16
+                    %d3 = seq.firreg %d2 clock %clk : i16
+                    %d4 = seq.firreg %d3 clock %clk : i16
+                    %word = comb.concat %d4, %d : i16, i16
+                    %mixed = comb.mul %word, %factor : i32
+                    %hit = comb.icmp eq %mixed, %key : i32
                     %o = comb.and %hit, %is_late : i1
                     hw.output %o : i1
                 }}"
@@ -292,22 +326,9 @@ mod tests {
         };
         let (a, b) = (design(0x1234_5678), design(0x6543_2187));
         let miter = Miter::new([&a, &b], &Options::default()).unwrap();
-        let system = System::new(&miter, Memories::AsWords);
-        let explorer = Explorer::new(&miter, &system, 0, effort(0).deadline).unwrap();
-        let (Explorer { mut machine, bits, .. }, row) = (explorer, vec![false; 32]);
-        (0..126).for_each(|_| _ = machine.step(&bits));
-        let (start, circuit) = (machine.save(0), &machine.circuit);
-        let target = [event::Event::Differs(circuit.outputs[0].node())];
-        let answers = |cycles| {
-            let rows = vec![row.clone(); cycles];
-            Aim::new(circuit, &machine.memories, &start, &rows, &target).answers(1, effort(0).deadline)
-        };
-        assert!(answers(2).is_empty());
-        let word = answers(3)[0].iter().fold(0u32, |word, &(cycle, bit, value)| {
-            assert_eq!(cycle, 1);
-            word | u32::from(value) << bit
-        });
-        assert!([0x1234_5678, 0x6543_2187].contains(&word.wrapping_mul(0x10001)));
+        assert!(explore(&miter, 400).is_none());
+        let course = explore_with(&miter, 400, Duration::from_secs(3600)).unwrap();
+        assert_eq!(Bench::new(&miter).unwrap().first_difference(&course), Some(course.cycles.len() - 1));
     }
 
     /// Eight bytes in a row open it. The fault is then written to a large memory, and has to be read again.

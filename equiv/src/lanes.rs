@@ -4,9 +4,11 @@ pub(crate) mod block;
 mod exhaust;
 pub(crate) mod program;
 pub(crate) mod stimulus;
+mod trials;
 
 pub(crate) use exhaust::exhaust;
 pub(crate) use stimulus::SETTLED;
+pub(crate) use trials::trials;
 
 use crate::aig::Lit;
 use crate::bench::Course;

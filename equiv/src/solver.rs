@@ -113,25 +113,7 @@ impl Solver {
     pub(crate) fn justify(&self, aig: &Aig, roots: impl IntoIterator<Item = Lit>) -> Model {
         let holds =
             |lit: Lit| (self.sat.value(self.variables[&lit.node()]) == Some(true)) != lit.is_inverted();
-        let (mut pending, mut seen, mut model) = (Vec::from_iter(roots), FxHashSet::default(), Model::new());
-        while let Some(lit) = pending.pop() {
-            let node = lit.node();
-            if node == 0 || !seen.insert(node) {
-                continue;
-            }
-            match (aig.multiplexer(node), aig.gate(node)) {
-                (Some([select, high, low]), _) => {
-                    pending.extend([if holds(select) { high } else { low }, select])
-                }
-                (_, Some(args)) if holds(Lit::of(node)) => pending.extend(args),
-                (_, Some([a, b])) => {
-                    let prefers_b = holds(a) || !holds(b) && seen.contains(&b.node());
-                    pending.push(if prefers_b { b } else { a });
-                }
-                (_, None) => model.push((node, holds(Lit::of(node)))),
-            }
-        }
-        model
+        justify(aig, roots, holds)
     }
 
     /// Compares two literals. It may start afresh, so it is not for a solver that has been [told](Self::add)
@@ -150,4 +132,27 @@ impl Solver {
         }
         Answer::Equal
     }
+}
+
+/// The inputs that are enough to give `roots` their values, where `holds` gives that of each literal.
+pub(crate) fn justify(aig: &Aig, roots: impl IntoIterator<Item = Lit>, holds: impl Fn(Lit) -> bool) -> Model {
+    let (mut pending, mut seen, mut model) = (Vec::from_iter(roots), FxHashSet::default(), Model::new());
+    while let Some(lit) = pending.pop() {
+        let node = lit.node();
+        if node == 0 || !seen.insert(node) {
+            continue;
+        }
+        match (aig.multiplexer(node), aig.gate(node)) {
+            (Some([select, high, low]), _) => {
+                pending.extend([if holds(select) { high } else { low }, select])
+            }
+            (_, Some(args)) if holds(Lit::of(node)) => pending.extend(args),
+            (_, Some([a, b])) => {
+                let prefers_b = holds(a) || !holds(b) && seen.contains(&b.node());
+                pending.push(if prefers_b { b } else { a });
+            }
+            (_, None) => model.push((node, holds(Lit::of(node)))),
+        }
+    }
+    model
 }

@@ -1,92 +1,116 @@
-//! Asks the solver for inputs that make something new happen, within a few cycles of a run.
+//! Looks for data that makes something new happen, within a few cycles of a run.
 //!
-//! The state is known, and the narrow inputs, which mostly shake hands, keep their values. So only what the
-//! data reaches becomes gates, and finding one instruction in millions is a small problem.
+//! The state is known, and the narrow inputs, which mostly shake hands, keep their values. The data is
+//! followed from long before, and what the designs have only moved about is still free to choose: an
+//! instruction in a cache, say, that has not been decoded. So finding one in millions is a small problem.
 
-use super::circuit::Circuit;
 use super::event::Event;
-use super::machine::State;
-use super::memories::Memories;
-use crate::aig::{Aig, Lit};
-use crate::blast::{constant, pack};
-use crate::solver::Solver;
-use crate::unroll::overwrite;
-use gatewright_ir::Bits;
+use super::symbolic::{Place, Symbolic};
+use super::vocabulary::Word;
+use crate::aig::Lit;
+use crate::lanes::trials;
+use crate::solver::{Model, Solver, justify};
+use crate::sweep::impose;
+use fastrand::Rng;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
-use std::time::Instant;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
-/// The fewest bits in an input that is taken for data.
-const WIDE: usize = 8;
-/// The most gates in the cycles, and the most conflicts for each answer.
+/// The most cycles in which the designs may leave the run, and the most gates in those.
+pub(super) const CYCLES: usize = 20;
 const GATES: usize = 1 << 18;
+/// The most gates in the cycles before.
+const EARLY_GATES: usize = 1 << 22;
+/// The time for the trials, and that for the solver.
+const TIME: Duration = Duration::from_millis(50);
+/// The most conflicts for each answer of the solver, and the most answers of it and in all.
 const CONFLICTS: i32 = 1_000;
-/// The most bits in an open address for which the contents are looked up. Beyond, they are taken as zero.
-const ADDRESS_BITS: usize = 6;
+const SOLUTIONS: usize = 16;
+const ANSWERS: usize = 128;
 
-/// Some cycles from a known state.
-pub(super) struct Aim {
-    aig: Aig,
-    /// For each bit of data, its cycle and its position among the bits of the inputs.
-    open: FxHashMap<usize, (usize, usize)>,
-    /// For each target, whether it happens in any cycle.
-    hits: Vec<Lit>,
+/// Some cycles of both designs, as gates.
+pub(super) struct Aim<'a> {
+    run: Symbolic<'a>,
+    /// Whether a target happens in any cycle, for those that data decides.
+    hits: Vec<(Lit, Event)>,
+    deadline: Instant,
 }
 
-/// One design, part of the way through those cycles.
-struct Side<'a> {
-    is_b: bool,
-    start: &'a State,
-    /// What each node of the circuit has become.
-    copies: Vec<Lit>,
-    /// For each memory, the address, data and mask of each write so far.
-    writes: Vec<Vec<[Vec<Lit>; 3]>>,
+/// Words of data that bring an event about. Those that do not matter to it may hit other targets.
+pub(super) struct Answer {
+    pub(super) event: Event,
+    pub(super) words: Vec<(Place, Word)>,
 }
 
-impl Aim {
-    /// `rows` has the bits of the inputs in each cycle.
+impl<'a> Aim<'a> {
+    /// `rows` has the bits of the inputs in each cycle. The designs keep to that run but for the last
+    /// [`CYCLES`]. None if that takes too long.
     pub(super) fn new(
-        circuit: &Circuit,
-        memories: &Memories,
-        start: &State,
+        mut run: Symbolic<'a>,
         rows: &[Vec<bool>],
         targets: &[Event],
-    ) -> Self {
-        let mut aim =
-            Self { aig: Aig::new(None), open: FxHashMap::default(), hits: vec![Lit::FALSE; targets.len()] };
-        let mut sides = [false, true].map(|is_b| Side::new(circuit, start, is_b));
-        for (cycle, row) in rows.iter().enumerate() {
-            let bits =
-                circuit.inputs.iter().flat_map(|(_, bits)| bits.iter().map(|bit| (bit, bits.len() >= WIDE)));
-            for (position, (bit, is_data)) in bits.enumerate() {
-                let lit = if is_data { aim.aig.input() } else { Lit::FALSE.invert_if(row[position]) };
-                aim.open.extend(is_data.then_some((lit.node(), (cycle, position))));
-                sides.iter_mut().for_each(|side| side.copies[bit.node()] = lit);
+        deadline: Instant,
+    ) -> Option<Self> {
+        let (early, late) = rows.split_at(rows.len() - CYCLES);
+        for row in early {
+            run.compute(row);
+            run.advance();
+            if run.aig.len() > EARLY_GATES || Instant::now() >= deadline {
+                return None;
             }
-            sides.iter_mut().for_each(|side| side.compute(circuit, memories, &mut aim.aig));
-            for (hit, &target) in aim.hits.iter_mut().zip(targets) {
-                let now = match target {
-                    Event::Holds(lit) => lit.through(&sides[0].copies),
-                    Event::Differs(node) => aim.aig.xor(sides[0].copies[node], sides[1].copies[node]),
-                };
-                *hit = aim.aig.or(*hit, now);
+        }
+        run.release();
+        let (limit, mut hits) = (run.aig.len() + GATES, vec![Lit::FALSE; targets.len()]);
+        for row in late {
+            run.compute(row);
+            for (hit, &target) in hits.iter_mut().zip(targets) {
+                let now = run.happens(target);
+                *hit = run.aig.or(*hit, now);
             }
-            if aim.aig.len() > GATES {
+            if run.aig.len() > limit || Instant::now() >= deadline {
                 break;
             }
-            sides.iter_mut().for_each(|side| side.advance(circuit));
+            run.advance();
         }
-        aim
+        let hits = hits.into_iter().zip(targets.iter().copied()).filter(|hit| hit.0.node() != 0);
+        Some(Self { run, hits: hits.unique_by(|hit| hit.0).collect(), deadline })
     }
 
-    /// Values for bits of the inputs, each with its cycle and its position, that hit some of the targets that
-    /// no earlier answer has. The earlier targets are tried first.
-    pub(super) fn answers(&self, most: usize, deadline: Instant) -> Vec<Vec<(usize, usize, bool)>> {
-        let (mut solver, mut answers) = (Solver::new(deadline), Vec::new());
-        let mut left = self.hits.iter().copied().filter(|hit| hit.node() != 0).unique().collect_vec();
-        let mut count = 8;
-        while !left.is_empty() && answers.len() < most && Instant::now() < deadline {
-            let names = left.iter().take(count).map(|&hit| solver.literal(&self.aig, hit)).collect_vec();
+    /// How many of the rows it covers.
+    pub(super) fn cycles(&self) -> usize {
+        self.run.cycles
+    }
+
+    /// The words that the designs have not relied on before they leave the run.
+    pub(super) fn free_words(&self) -> impl Iterator<Item = Place> {
+        let is_free = |node: usize| self.run.pins.resolve(Lit::of(node)).node() != 0;
+        self.run.words.iter().filter(move |word| word.1.clone().all(is_free)).map(|word| word.0)
+    }
+
+    /// Those for the earlier targets come first. Trials find most, and the solver is slow to load: it gets
+    /// the rest only if `is_thorough`.
+    pub(super) fn answers(&self, is_thorough: bool, random: &mut Rng) -> Vec<Answer> {
+        let (aig, level) = (&self.run.aig, |lit| self.run.pins.level(lit));
+        let targets = self.hits.iter().map(|hit| hit.0).collect_vec();
+        let (tried, left) = trials(aig, &targets, level, random, self.soon());
+        let mut models = if is_thorough { self.solve(left, self.soon()) } else { Vec::new() };
+        models.extend(tried);
+        models.truncate(ANSWERS);
+        models.chunks(64).flat_map(|models| self.explain(models)).collect()
+    }
+
+    fn soon(&self) -> Instant {
+        self.deadline.min(Instant::now() + TIME)
+    }
+
+    /// Asks for any of the first few targets, and for more of them at once when that fails. They are given by
+    /// their numbers.
+    fn solve(&self, mut left: Vec<usize>, deadline: Instant) -> Vec<(usize, Model)> {
+        let aig = &self.run.aig;
+        let (mut solver, mut models, mut count) = (Solver::new(deadline), Vec::new(), 8);
+        while !left.is_empty() && models.len() < SOLUTIONS && Instant::now() < deadline {
+            let first = left.iter().take(count);
+            let names = first.map(|&target| solver.literal(aig, self.hits[target].0)).collect_vec();
             let any = solver.fresh();
             solver.add(names.iter().copied().chain([-any]));
             if solver.solve([any], CONFLICTS) != Some(true) {
@@ -96,58 +120,88 @@ impl Aim {
             }
             let mut holds = names.iter().map(|&name| solver.holds(name));
             let hit = left.extract_if(.., |_| holds.next().unwrap_or(false)).collect_vec();
-            let placed = |(node, value)| (self.open[&node].0, self.open[&node].1, value);
-            answers.push(solver.justify(&self.aig, hit).into_iter().map(placed).collect());
+            models.push((hit[0], solver.justify(aig, [self.hits[hit[0]].0])));
         }
-        answers
+        models
+    }
+
+    /// Finds the bits that matter in up to 64 models, each of which hits a target.
+    fn explain(&self, models: &[(usize, Model)]) -> Vec<Answer> {
+        let Symbolic { aig, pins, words, .. } = &self.run;
+        let (mut inputs, mut values) = (vec![0; aig.len()], Vec::new());
+        for node in words.iter().flat_map(|word| word.1.clone()) {
+            inputs[node] = u64::from(pins.level(Lit::of(node))).wrapping_neg();
+        }
+        models.iter().enumerate().for_each(|(lane, (_, model))| impose(model, 1 << lane, &mut inputs));
+        aig.simulate(&mut values, |node| inputs[node]);
+        let index_of = |node: usize| words.partition_point(|word| word.1.end <= node);
+        let answer = |(lane, (target, model)): (usize, &(usize, Model))| {
+            let (hit, event) = self.hits[*target];
+            let mut cares: BTreeMap<_, _> =
+                model.iter().map(|&(node, _)| index_of(node)).dedup().map(|index| (index, 0)).collect();
+            for (node, _) in justify(aig, [hit], |lit| lit.value(&values) >> lane & 1 == 1) {
+                let index = index_of(node);
+                *cares.entry(index).or_default() |= 1 << (node - words[index].1.start);
+            }
+            let placed = |(index, care): (usize, u32)| {
+                let (place, nodes) = words[index].clone();
+                let value = nodes.rev().fold(0, |value, node| value << 1 | (values[node] >> lane & 1) as u32);
+                (place, Word { value, care })
+            };
+            Answer { event, words: cares.into_iter().map(placed).collect() }
+        };
+        models.iter().enumerate().map(answer).collect()
     }
 }
 
-impl<'a> Side<'a> {
-    fn new(circuit: &Circuit, start: &'a State, is_b: bool) -> Self {
-        let mut copies = vec![Lit::FALSE; circuit.aig.len()];
-        copies[circuit.is_b.node()] = Lit::FALSE.invert_if(is_b);
-        for (position, bit) in circuit.state.iter().enumerate() {
-            copies[bit.0.node()] = Lit::FALSE.invert_if(start.bit(position, is_b));
-        }
-        Self { is_b, start, copies, writes: vec![Vec::new(); circuit.memories.len()] }
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::explore::circuit::Circuit;
+    use crate::explore::machine::Machine;
+    use crate::explore::wiring::Wiring;
+    use crate::miter::{Miter, Options};
+    use crate::oracle::{effort, parse};
 
-    fn word(&self, bits: &[Lit]) -> Vec<Lit> {
-        bits.iter().map(|bit| bit.through(&self.copies)).collect()
-    }
-
-    fn compute(&mut self, circuit: &Circuit, memories: &Memories, aig: &mut Aig) {
-        let mut reads = circuit.reads.iter().peekable();
-        for node in 1..circuit.aig.len() {
-            if let Some([a, b]) = circuit.aig.gate(node) {
-                self.copies[node] = aig.and(a.through(&self.copies), b.through(&self.copies));
-            } else if let Some(read) = reads.next_if(|read| read.data[0].node() == node) {
-                let (address, width) = (self.word(&read.address), read.data.len() as u32);
-                let at = |address| {
-                    constant(&memories.word(self.start.contents(self.is_b), read.memory, address, width))
-                };
-                let mut word = constant(&Bits::zero(width));
-                if address.iter().all(|bit| bit.node() == 0) {
-                    word = at(pack(address.iter().map(|bit| bit.is_inverted())).words()[0]);
-                } else if address.len() <= ADDRESS_BITS {
-                    for number in 0..1 << address.len() {
-                        let here = aig.equal(&address, &constant(&Bits::from_u64(64, number)));
-                        word = aig.choose(here, &at(number), &word);
-                    }
-                }
-                let word = overwrite(aig, &self.writes[read.memory], &address, word);
-                read.data.iter().zip(word).for_each(|(bit, lit)| self.copies[bit.node()] = lit);
-            }
-        }
-    }
-
-    fn advance(&mut self, circuit: &Circuit) {
-        for write in &circuit.writes {
-            let words = [&write.address, &write.data, &write.mask].map(|bits| self.word(bits));
-            self.writes[write.memory].push(words);
-        }
-        let nexts = circuit.state.iter().map(|bit| bit.1.through(&self.copies)).collect_vec();
-        circuit.state.iter().zip(nexts).for_each(|(bit, next)| self.copies[bit.0.node()] = next);
+    /// A word is taken in cycle 3, and looked at only in cycle 40. One in 2^32 shows the fault.
+    #[test]
+    fn a_word_that_has_waited_is_still_free_to_choose() {
+        let design = |key: u32| {
+            parse(format!(
+                "hw.module @m(in %clk: !seq.clock, in %d: i32, out o: i1) {{
+                    %one = hw.constant 1 : i8
+                    %early = hw.constant 3 : i8
+                    %late = hw.constant 40 : i8
+                    %key = hw.constant {key} : i32
+                    %factor = hw.constant 0x10001 : i32
+                    %more = comb.add %count, %one : i8
+                    %count = seq.firreg %more clock %clk : i8
+                    %is_early = comb.icmp eq %count, %early : i8
+                    %is_late = comb.icmp eq %count, %late : i8
+                    %next = comb.mux %is_early, %d, %held : i32
+                    %held = seq.firreg %next clock %clk : i32
+                    %mixed = comb.mul %held, %factor : i32
+                    %taken = comb.mux %is_late, %mixed, %result : i32
+                    %result = seq.firreg %taken clock %clk : i32
+                    %o = comb.icmp eq %result, %key : i32
+                    hw.output %o : i1
+                }}"
+            ))
+        };
+        let (a, b, deadline) = (design(0x1234_5678), design(0x6543_2187), effort(0).deadline);
+        let miter = Miter::new([&a, &b], &Options::default()).unwrap();
+        let mut machine = Machine::new(Circuit::new(&miter, deadline).unwrap());
+        let (start, wiring) = (machine.save(0), Wiring::new(&machine.circuit, |node| machine.computes(node)));
+        let (target, field) = (Event::Differs(machine.circuit.outputs[0].node()), 0..32);
+        let aim = |kept: usize| {
+            let run = Symbolic::new(&machine, &wiring, std::slice::from_ref(&field), &start);
+            Aim::new(run, &vec![vec![false; 32]; kept + CYCLES], &[target], deadline).unwrap()
+        };
+        assert!(aim(41).hits.is_empty() && !aim(41).free_words().contains(&(3, 0)));
+        let aim = aim(30);
+        let models = aim.solve(vec![0], deadline);
+        let [Answer { words, .. }] = &aim.explain(&models)[..] else { panic!("there is one target") };
+        let [((3, 0), word)] = words[..] else { panic!("one word matters") };
+        assert!([0x1234_5678, 0x6543_2187].contains(&word.value.wrapping_mul(0x10001)));
     }
 }

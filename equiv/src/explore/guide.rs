@@ -20,8 +20,10 @@ const RARE: u32 = 16;
 const ALWAYS_WATCHED: f32 = 64.0;
 /// Each gate halves the worth of an event, up to this distance.
 const FAR: u8 = 10;
-/// The most events that the solver is asked for.
-const TARGETS: usize = 1 << 10;
+/// The most events that are aimed at. Those that have happened count if they are this near, and this rare.
+const TARGETS: usize = 1 << 13;
+const NEAR: u8 = 1;
+const AIMED_AGAIN: f32 = 128.0;
 
 pub(super) enum Rarity {
     First,
@@ -41,6 +43,14 @@ struct Tally {
     find: Option<u32>,
 }
 
+impl Tally {
+    /// How long it takes on average, with the wait that goes on at this step.
+    fn wait(self, step: u32) -> f32 {
+        let waited = self.waited.saturating_add(self.since.map_or(0, |since| step - since));
+        waited as f32 / self.count.max(1) as f32
+    }
+}
+
 /// A run, at the end of a cycle in which something rare has happened.
 struct Find {
     point: Point,
@@ -48,7 +58,7 @@ struct Find {
 }
 
 pub(super) struct Guide {
-    wiring: Wiring,
+    pub(super) wiring: Wiring,
     /// For each event, by its [number](Event::number).
     tallies: Vec<Tally>,
     /// For each node.
@@ -56,8 +66,9 @@ pub(super) struct Guide {
     finds: Vec<Find>,
     /// The finds that still show an event, each with the worth of its best.
     worths: Vec<(usize, f32)>,
-    /// Those of the last review.
+    /// Those of the last review, with a distance for each event.
     targets: Vec<Event>,
+    distances: Vec<u8>,
     step: u32,
 }
 
@@ -71,6 +82,7 @@ impl Guide {
             finds: Vec::new(),
             worths: Vec::new(),
             targets: Vec::new(),
+            distances: Vec::new(),
             step: 0,
         };
         guide.spread(machine.circuit.is_b.node(), machine);
@@ -129,37 +141,49 @@ impl Guide {
         self.finds.push(Find { point, visits });
     }
 
-    /// Ends a step.
-    pub(super) fn tick(&mut self, machine: &mut Machine, random: &mut Rng) {
+    /// Ends a step, and says whether the events have been weighed anew.
+    pub(super) fn tick(&mut self, machine: &mut Machine, random: &mut Rng) -> bool {
         self.step = self.step.saturating_add(1);
-        if self.step % REVIEW == FIRST_REVIEW {
+        let is_due = self.step % REVIEW == FIRST_REVIEW;
+        if is_due {
             self.review(machine, random);
         }
+        is_due
     }
 
     /// Weighs the finds anew, and awaits some events again.
     fn review(&mut self, machine: &mut Machine, random: &mut Rng) {
-        let (distances, mut worths) = (self.distances(machine), vec![0.0; self.finds.len()]);
-        self.choose_targets(&distances, random);
-        for (number, distance) in distances.into_iter().enumerate() {
-            let Tally { count, waited, since, find: Some(find) } = self.tallies[number] else { continue };
-            let wait =
-                waited.saturating_add(since.map_or(0, |since| self.step - since)) as f32 / count as f32;
-            let best = &mut worths[find as usize];
-            *best = f32::max(*best, wait * wait.sqrt() / f32::from(1u16 << distance));
-            if since.is_none() && random.f32() * ALWAYS_WATCHED < wait {
-                self.watch(Event::numbered(number), machine);
+        self.distances = self.distances(machine);
+        let mut worths = vec![0.0; self.finds.len()];
+        for number in 0..self.tallies.len() {
+            let tally @ Tally { find: Some(find), .. } = self.tallies[number] else { continue };
+            let (event, best) = (Event::numbered(number), &mut worths[find as usize]);
+            *best = self.worth(event).max(*best);
+            if tally.since.is_none() && random.f32() * ALWAYS_WATCHED < tally.wait(self.step) {
+                self.watch(event, machine);
             }
         }
+        self.choose_targets(random);
         self.worths = worths.into_iter().enumerate().filter(|&(_, worth)| worth > 0.0).collect();
     }
 
-    fn choose_targets(&mut self, distances: &[u8], random: &mut Rng) {
-        let mut targets =
-            self.tallies.iter().positions(|it| it.count == 0 && it.since.is_some()).collect_vec();
+    /// The more, the rarer and the nearer an event is. There must have been a review.
+    pub(super) fn worth(&self, event: Event) -> f32 {
+        let wait = self.tallies[event.number()].wait(self.step);
+        wait * wait.sqrt() / f32::from(1u16 << self.distances[event.number()])
+    }
+
+    fn choose_targets(&mut self, random: &mut Rng) {
+        let is_target = |(tally, &distance): (&Tally, &u8)| match tally.count {
+            0 => tally.since.is_some(),
+            _ => distance <= NEAR && tally.wait(self.step) >= AIMED_AGAIN,
+        };
+        let mut targets = self.tallies.iter().zip(&self.distances).positions(is_target).collect_vec();
         random.shuffle(&mut targets);
-        targets
-            .sort_by_key(|&number| (distances[number], matches!(Event::numbered(number), Event::Holds(_))));
+        targets.sort_by_key(|&number| {
+            let holds = matches!(Event::numbered(number), Event::Holds(_));
+            (self.distances[number], holds, self.tallies[number].count > 0)
+        });
         self.targets = targets.into_iter().take(TARGETS).map(Event::numbered).collect();
     }
 
@@ -212,9 +236,9 @@ impl Guide {
         }
     }
 
-    /// Events that have never happened, the nearest first.
+    /// The events to aim at, the nearest first.
     pub(super) fn targets(&self) -> Vec<Event> {
-        self.targets.iter().copied().filter(|event| self.tallies[event.number()].count == 0).collect()
+        self.targets.iter().copied().filter(|event| self.tallies[event.number()].since.is_some()).collect()
     }
 
     /// A point to go on from.

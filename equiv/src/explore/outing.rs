@@ -1,9 +1,11 @@
 //! What a team does between two starts: it replays a run, which all but its first vary, and then goes on at
 //! random.
 
+use super::aim::{Aim, Answer};
 use super::event::Event;
 use super::machine::{RUNS, Runs, TEAMS};
 use super::trails::{Point, Trails};
+use super::vocabulary::Vocabulary;
 use fastrand::Rng;
 use std::ops::Range;
 
@@ -16,6 +18,9 @@ const TAIL_BITS: usize = 1 << 22;
 /// The most changes to the inputs of a run, and the most cycles for which one lasts.
 const EDITS: usize = 4;
 const SPAN: usize = 64;
+/// The most answers that get a run, and how many of those get a second.
+const ANSWERS: usize = 24;
+const REPEATED: usize = 4;
 
 pub(super) struct Outing {
     /// The run that is replayed.
@@ -30,8 +35,8 @@ pub(super) struct Outing {
     /// random.
     departures: [usize; RUNS],
     cuts: [usize; RUNS],
-    /// The cycle from which the solver is to choose the inputs.
-    pub(super) aim: Option<usize>,
+    /// The runs whose data is quoted, once their inputs are random.
+    quoting: Runs,
     /// The events that are worth keeping, each with its run and the cycle after it.
     pub(super) events: Vec<(usize, usize, Event)>,
 }
@@ -55,7 +60,7 @@ impl Outing {
             bits,
             departures: [model.cycle; RUNS],
             cuts: [model.cycle; RUNS],
-            aim: None,
+            quoting: random.u32(..),
             events: Vec::new(),
         };
         // Counters need a long one now and then.
@@ -68,11 +73,23 @@ impl Outing {
         self.cycles.end = cycle.clamp(self.cycles.end, most);
     }
 
-    /// Makes runs leave the model, in the cycle `first` or later: some for good, and the others in a few bits
-    /// of `inputs`.
-    pub(super) fn vary(&mut self, first: usize, inputs: &[Range<usize>], random: &mut Rng) {
+    /// Makes runs leave the model, in the cycle `first` or later: some for good, some to quote data, and the
+    /// others in a few bits of `inputs`.
+    pub(super) fn vary(
+        &mut self,
+        first: usize,
+        inputs: &[Range<usize>],
+        vocabulary: &Vocabulary,
+        random: &mut Rng,
+    ) {
         let (cycles, bits) = (first..self.model.cycle, self.bits);
+        let mut quoting = 0;
         for run in (1..RUNS).filter(|_| !cycles.is_empty() && bits > 0) {
+            if !vocabulary.is_empty() && random.bool() {
+                self.departures[run] = random.usize(cycles.clone());
+                quoting |= 1 << run;
+                continue;
+            }
             if random.u8(..3) == 0 {
                 self.cuts[run] = random.usize(cycles.clone());
                 self.departures[run] = self.cuts[run];
@@ -90,49 +107,82 @@ impl Outing {
                 self.departures[run] = self.departures[run].min(cycle);
             }
         }
+        self.quote(cycles, quoting, vocabulary, random);
     }
 
-    /// The model's inputs in so many cycles from the next on. Its last are held.
-    pub(super) fn ahead(&self, count: usize) -> Vec<Vec<bool>> {
+    /// Once they have left the model, some of `runs` quote each word of data, some half, and some an eighth.
+    fn quote(&mut self, cycles: Range<usize>, runs: Runs, vocabulary: &Vocabulary, random: &mut Rng) {
+        let (dense, sparse) = (random.u32(..), random.u32(..));
+        for cycle in cycles {
+            let runs = runs & reached(&self.departures, cycle);
+            let row = &mut self.rows[(cycle - self.cycles.start) * self.bits..];
+            for field in 0..vocabulary.fields.len() {
+                let chosen = dense | random.u32(..) & (!sparse | random.u32(..) & random.u32(..));
+                vocabulary.quote(field, row, runs & chosen, random);
+            }
+        }
+    }
+
+    /// The model's inputs from the start up to a cycle. Its last are held.
+    pub(super) fn planned(&self, end: usize) -> Vec<Vec<bool>> {
         let row = |cycle: usize| {
             &self.rows[(cycle.min(self.model.cycle - 1) - self.cycles.start) * self.bits..][..self.bits]
         };
-        (self.cycle..self.cycle + count)
-            .map(|cycle| row(cycle).iter().map(|runs| runs & 1 == 1).collect())
-            .collect()
+        (self.cycles.start..end).map(|cycle| row(cycle).iter().map(|runs| runs & 1 == 1).collect()).collect()
     }
 
-    /// Makes the other runs take `rows` from the next cycle on, each with one of the `answers` put in. Those
-    /// that share an answer differ in what comes after.
-    pub(super) fn take(&mut self, rows: &[Vec<bool>], answers: &[Vec<(usize, usize, bool)>]) {
-        self.aim = None;
-        if answers.is_empty() {
-            return;
+    /// Makes the other runs take the rows of an aim, each with one of its `answers` put in. Half of them, and
+    /// those that have none, quote the other words that are free.
+    pub(super) fn take(
+        &mut self,
+        rows: &[Vec<bool>],
+        aim: &Aim,
+        answers: &[Answer],
+        vocabulary: &Vocabulary,
+        random: &mut Rng,
+    ) {
+        let (end, answers) = (self.cycles.start + aim.cycles(), &answers[..answers.len().min(ANSWERS)]);
+        let held = rows[..aim.cycles()].iter().flatten().skip(self.rows.len());
+        self.rows.extend(held.map(|&bit| Runs::from(bit).wrapping_neg()));
+        let quoting = !1 & (!1 << answers.len() | random.u32(..));
+        for (cycle, field) in aim.free_words() {
+            vocabulary.quote(field, &mut self.rows[cycle * self.bits..], quoting, random);
         }
-        self.rows.truncate((self.cycle - self.cycles.start) * self.bits);
-        let first = self.rows.len();
-        self.rows.extend(rows.iter().flatten().map(|&bit| Runs::from(bit).wrapping_neg()));
-        for (run, answer) in (1..RUNS).zip(answers.iter().cycle()) {
-            for &(cycle, bit, value) in answer {
-                let runs = &mut self.rows[first + cycle * self.bits + bit];
-                *runs = *runs & !(1 << run) | Runs::from(value) << run;
+        for (run, answer) in (1..RUNS).zip(answers.iter().chain(answers.iter().take(REPEATED))) {
+            let is_quoting = quoting >> run & 1 == 1;
+            for &((cycle, field), word) in
+                answer.words.iter().filter(|(_, word)| word.care != 0 || !is_quoting)
+            {
+                let bits = &mut self.rows[cycle * self.bits..][vocabulary.fields[field].clone()];
+                for (position, runs) in bits.iter_mut().enumerate() {
+                    *runs = *runs & !(1 << run) | (word.value >> position & 1) << run;
+                }
             }
-            (self.departures[run], self.cuts[run]) = (self.cycle, self.cycle + rows.len());
         }
-        self.last_until(self.cycle + rows.len() + AFTER_NEWS);
+        self.departures[1..].fill(self.cycles.start);
+        self.cuts[1..].fill(end);
+        self.last_until(end + AFTER_NEWS);
     }
 
     /// Puts the inputs of the next cycle in a team's word, but for the runs that take what has been drawn
     /// there.
-    pub(super) fn steer(&mut self, team: usize, inputs: &mut [[u64; TEAMS]]) {
-        let is_drawn =
-            self.cuts.iter().rev().fold(0, |runs: Runs, &cut| runs << 1 | Runs::from(cut <= self.cycle));
+    pub(super) fn steer(
+        &mut self,
+        team: usize,
+        inputs: &mut [[u64; TEAMS]],
+        vocabulary: &Vocabulary,
+        random: &mut Rng,
+    ) {
+        let is_drawn = reached(&self.cuts, self.cycle);
         let first = (self.cycle - self.cycles.start) * self.bits;
         self.rows.resize(self.rows.len().max(first + self.bits), 0);
-        for (runs, input) in self.rows[first..].iter_mut().zip(inputs) {
+        let row = &mut self.rows[first..];
+        for (runs, input) in row.iter_mut().zip(&*inputs) {
             *runs = *runs & !is_drawn | input[team] as Runs & is_drawn;
-            input[team] = (*runs).into();
         }
+        (0..vocabulary.fields.len())
+            .for_each(|field| vocabulary.quote(field, row, is_drawn & self.quoting, random));
+        row.iter().zip(inputs).for_each(|(&runs, input)| input[team] = runs.into());
         self.cycle += 1;
     }
 
@@ -161,6 +211,11 @@ impl Outing {
         let rows = &self.rows[(start - self.cycles.start) * self.bits..(end - self.cycles.start) * self.bits];
         (Point { cycle: start, ..self.model }, rows.iter().map(move |runs| runs >> run & 1 == 1))
     }
+}
+
+/// The runs for which one of `cycles` has come.
+fn reached(cycles: &[usize; RUNS], now: usize) -> Runs {
+    cycles.iter().rev().fold(0, |runs, &cycle| runs << 1 | Runs::from(cycle <= now))
 }
 
 /// A number from 1 to `most`, whose logarithm is uniform.

@@ -6,7 +6,6 @@ use super::{GATES_BETWEEN_LOOKS, WIDE};
 use crate::aig::{Aig, Lit, VARIABLES};
 use crate::effort::Effort;
 use crate::solver::Answer;
-use itertools::Itertools;
 
 /// The inputs that differ from lane to lane. The others differ from step to step.
 const IN_LANES: usize = (64 * WIDE).ilog2() as usize;
@@ -15,9 +14,7 @@ const WORK: usize = 1 << 27;
 
 /// Compares `root` with false. There is no answer if that would take too long.
 pub(crate) fn exhaust(aig: &Aig, root: Lit, effort: Effort) -> Answer {
-    let cone = aig.cone([root]);
-    let inputs =
-        (1..aig.len()).filter(|&node| cone[node] && aig.gate(node).is_none()).map(Lit::of).collect_vec();
+    let inputs = aig.support([root]);
     let Some(steps) = 1usize.checked_shl(inputs.len().saturating_sub(IN_LANES) as u32) else {
         return Answer::Unknown;
     };

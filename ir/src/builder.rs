@@ -105,6 +105,13 @@ impl<'a> Builder<'a> {
         self.op(op).result(0)
     }
 
+    /// Builds an op without results whose kind has any number of regions. Each gets an empty block.
+    pub fn build_with_regions(&mut self, fields: impl OpKind, count: usize) -> Op {
+        let regions: Vec<Region> = (0..count).map(|_| self.body.add_region()).collect();
+        regions.iter().for_each(|&region| _ = self.body.add_block(region));
+        self.insert_holding(&fields.into_state(), Some(&regions))
+    }
+
     /// Builds an op of any kind from its parts.
     pub fn insert(&mut self, state: &OpState) -> Op {
         self.insert_holding(state, None)

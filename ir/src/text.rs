@@ -20,4 +20,4 @@ pub use parser::Parser;
 pub use print_op::{OpPrinter, PrintOptions};
 pub use printer::Printer;
 pub(crate) use strings::unescape;
-pub use strings::{Quoted, string_bytes};
+pub use strings::{Quoted, string_bytes, string_of_bytes};

@@ -59,6 +59,14 @@ impl Attribute {
         entries.iter().filter_map(|entry| Self::from_params(entry.params(&ATTRIBUTE)?)).collect()
     }
 
+    /// The value of an `sv.attributes` with these names and expressions.
+    pub fn list(entries: impl IntoIterator<Item = (Ident, Option<Ident>)>) -> Attr {
+        Attr::array(entries.into_iter().map(|(name, expression)| {
+            let expression = expression.map_or(Attr::unit(), Attr::string);
+            ATTRIBUTE.with(&[Attr::string(name), expression, Attr::bool(false)])
+        }))
+    }
+
     fn from_params(params: &[Attr]) -> Option<Self> {
         Some(Self {
             name: params[0].as_string()?,

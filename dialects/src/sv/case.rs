@@ -48,6 +48,11 @@ pub enum CasePattern {
 const DIGITS: [char; 4] = ['0', '1', 'x', 'z'];
 
 impl Case {
+    /// The value of the field `qualifier` that says `unique`, `unique0` or `priority`.
+    pub fn qualified(word: Ident) -> Option<Attr> {
+        QUALIFIERS.contains(&word.as_str()).then(|| QUALIFIER.with(&[Attr::string(word)]))
+    }
+
     /// `unique`, `unique0` or `priority`, if it has one of them.
     pub fn qualifier(&self) -> Option<Ident> {
         self.qualifier?.params(&QUALIFIER)?[0].as_string().filter(|word| **word != *QUALIFIERS[0])

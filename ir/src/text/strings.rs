@@ -41,8 +41,14 @@ pub(crate) fn unescape(contents: &str) -> Result<String, usize> {
         rest = &escaped[length..];
     }
     bytes.extend_from_slice(rest.as_bytes());
+    Ok(string_of_bytes(bytes))
+}
+
+/// The string attribute that stands for these bytes.
+#[doc(hidden)]
+pub fn string_of_bytes(bytes: Vec<u8>) -> String {
     if bytes.is_ascii() {
-        return Ok(String::from_utf8(bytes).expect("it is ASCII"));
+        return String::from_utf8(bytes).expect("it is ASCII");
     }
     let raw = |&byte: &u8| char::from_u32(RAW_BYTES + u32::from(byte));
     let mut text = String::new();
@@ -55,7 +61,7 @@ pub(crate) fn unescape(contents: &str) -> Result<String, usize> {
         }
         text.extend(chunk.invalid().iter().filter_map(raw));
     }
-    Ok(text)
+    text
 }
 
 /// Displays text as an MLIR string literal.

@@ -18,7 +18,9 @@ pub use attrs::*;
 pub use case::*;
 pub use expression::*;
 pub use process::*;
-pub use raise::{Macros, raise, raise_pass};
+pub use raise::raise_pass;
+#[doc(hidden)]
+pub use raise::{Contents, Declared, Dropped, Macros, Raised, Raising, State, raise};
 pub use task::*;
 pub use text::*;
 

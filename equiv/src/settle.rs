@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
-/// The rounds that are unrolled beyond one for each domain. That no more are needed is a claim to prove.
+/// The rounds that are unrolled beyond one for each domain and latch. That no more are needed is a claim to prove.
 const EXTRA_ROUNDS: usize = 3;
 const MOST_ROUNDS: usize = 64;
 
@@ -154,7 +154,9 @@ impl<'a> Settler<'a> {
         if is_first {
             self.derive_levels();
         }
-        for _ in 0..(self.netlist.domains.len() + EXTRA_ROUNDS).min(MOST_ROUNDS) {
+        let latches =
+            self.netlist.registers.iter().filter(|register| register.domain == Domain::FREE).count();
+        for _ in 0..(self.netlist.domains.len() + latches + EXTRA_ROUNDS).min(MOST_ROUNDS) {
             if self.round().is_empty() {
                 return;
             }

@@ -12,6 +12,6 @@ pub const MACHINE_WORDS: u64 = 1 << 25;
 /// The most steps spent on telling apart the bits of words that depend on one another.
 pub const CYCLE_STEPS: u64 = 1 << 24;
 
-/// How many more rounds of clock edges than there are clock domains may follow from one change of
+/// How many more rounds of clock edges than there are clock domains and latches may follow from one change of
 /// the inputs, before the design is taken to oscillate.
 pub const EXTRA_ROUNDS: usize = 10_000;

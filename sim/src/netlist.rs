@@ -9,10 +9,13 @@
 mod clocks;
 mod evaluate;
 mod flatten;
+mod functions;
 mod graph;
 mod lower;
 mod memory_file;
+mod names;
 mod order;
+mod remote;
 mod state;
 mod tasks;
 mod unknown;
@@ -21,10 +24,13 @@ mod unknown;
 pub use evaluate::Evaluator;
 #[doc(hidden)]
 pub use graph::{Graph, Kind, Node};
-pub(crate) use tasks::{Action, Argument, Task, When};
+pub(crate) use tasks::{Action, Argument, Task};
+#[doc(hidden)]
+pub use tasks::{Assertion, Check, When};
 
 use gatewright_dialects::word::Word;
 use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Result, Sources};
+use std::ops::Range;
 
 /// A design without hierarchy.
 #[derive(Clone, Default)]
@@ -53,6 +59,12 @@ pub struct Netlist {
     pub signals: Vec<Signal>,
     /// What was left out, for the user to know.
     pub warnings: Vec<Diagnostic>,
+    /// Where the assertions are that cannot be run, unless [`Elaboration::no_assert`] leaves all out.
+    #[doc(hidden)]
+    pub unchecked: Vec<Loc>,
+    /// Where the values and statements are that [`Elaboration::ignores_unknowns`] has let pass.
+    #[doc(hidden)]
+    pub ignored: Vec<Loc>,
     pub(crate) tasks: Vec<Task>,
     pub(crate) sources: Sources,
 }
@@ -136,6 +148,8 @@ pub struct Register {
     pub domain: u32,
     /// What it starts with, if the design says.
     pub initial: Option<Bits>,
+    /// The bits of `initial` that the design gives. Its other bits are zero.
+    pub initialised: Bits,
 }
 
 /// An array of words. Reading beyond its end gives zero.
@@ -153,8 +167,10 @@ pub struct Memory {
     pub domain: u32,
     /// Its write ports. The later wins.
     pub writes: Vec<Write>,
-    /// The addresses and words that its file gives it.
+    /// The addresses and words that it starts with. The later wins, and zeros may be left out.
     pub initial: Vec<(u64, Bits)>,
+    /// The words of which the design gives every bit, as ranges in order with gaps between them.
+    pub initialised: Vec<Range<u64>>,
 }
 
 /// A write port.
@@ -194,6 +210,10 @@ pub struct Elaboration {
     pub externs: Externs,
     /// Whether assertions, `$error` and `$fatal` are left out.
     pub no_assert: bool,
+    /// Whether a value without a meaning here is zero, and verbatim text is dropped, without an
+    /// error. [`Netlist::ignored`] says where.
+    #[doc(hidden)]
+    pub ignores_unknowns: bool,
 }
 
 impl Netlist {
@@ -222,6 +242,24 @@ impl Netlist {
     #[doc(hidden)]
     pub fn remove_tasks(&mut self) {
         self.tasks.clear();
+        self.unchecked.clear();
+    }
+
+    /// The assertions, assumptions, `$error`s and `$fatal`s, instance by instance in the order of the
+    /// text. One in a process with several events is listed for each. One that plainly never fails is not.
+    #[doc(hidden)]
+    pub fn assertions(&self) -> impl Iterator<Item = Assertion> {
+        self.tasks.iter().filter_map(Task::assertion)
+    }
+
+    /// Fails if an assertion cannot be run.
+    pub(crate) fn require_all_checked(&self) -> Result<()> {
+        let Some((first, others)) = self.unchecked.split_first() else { return Ok(()) };
+        let error = first.error(match others.len() {
+            0 => "this assertion cannot be simulated".to_owned(),
+            more => format!("this assertion and {more} more cannot be simulated"),
+        });
+        Err(error.help("`--no-assert` leaves assertions out").locate(&self.sources))
     }
 
     /// Puts in another graph, given what each word has become in it.
@@ -273,6 +311,22 @@ impl Netlist {
             }
         }
         reached
+    }
+}
+
+impl Register {
+    /// One that the netlist adds, in the free domain.
+    fn internal(name: Name, word: Word, next: Word, initial: Bits) -> Self {
+        let initialised = Bits::ones(initial.width());
+        Self {
+            name,
+            word,
+            next,
+            reset_value: None,
+            domain: Domain::FREE,
+            initial: Some(initial),
+            initialised,
+        }
     }
 }
 

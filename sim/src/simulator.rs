@@ -53,6 +53,8 @@ pub struct Simulator {
     /// The inputs that `step` drives.
     clocks: Vec<Clock>,
     triggers: Vec<Trigger>,
+    /// The number of registers in the free domain. A value takes a round to pass through each.
+    latches: usize,
     tasks: Tasks,
     progress: Progress,
     /// The domains that fire in this round.
@@ -90,9 +92,12 @@ struct Trigger {
 }
 
 impl Simulator {
-    /// Loads a design, with every input zero.
+    /// Loads a design, with every input zero. It fails if an assertion cannot be run, unless
+    /// [`Elaboration::no_assert`] is set.
     pub fn new(design: &Design, options: &Options) -> Result<Self> {
-        Self::from_netlist(Netlist::new(design, &options.elaboration)?, options)
+        let netlist = Netlist::new(design, &options.elaboration)?;
+        netlist.require_all_checked()?;
+        Self::from_netlist(netlist, options)
     }
 
     /// Loads a design that has been elaborated.
@@ -109,6 +114,7 @@ impl Simulator {
         let live = netlist.influence(roots);
         let mut simulator = Self {
             machine: Machine::new(Model::new(&netlist, &live, &watched)?, options.engine)?,
+            latches: netlist.registers.iter().filter(|register| register.domain == Domain::FREE).count(),
             netlist,
             live,
             evaluator: Evaluator::default(),
@@ -261,10 +267,12 @@ impl Simulator {
         if std::mem::take(&mut self.is_disturbed) {
             self.machine.restart();
         }
-        let limit = self.netlist.domains.len() + EXTRA_ROUNDS;
+        let limit = self.netlist.domains.len() + self.latches + EXTRA_ROUNDS;
         if (0..limit).all(|_| self.round()) {
-            let message =
-                format!("cycle {}: clocks or resets still change after {limit} rounds", self.cycle());
+            let message = format!(
+                "cycle {}: clocks, resets or latches still change after {limit} rounds",
+                self.cycle()
+            );
             self.progress.stop = Some(Stop::Unstable(Diagnostic::new(message)));
         }
         self.is_current = false;

@@ -9,26 +9,43 @@
 //!
 //! It needs widths that depend on no parameter. It resolves `ifdef`s and macros, and drops verbatim
 //! text that cannot affect a value. The only processes that it leaves hold assertions and system
-//! tasks, each under at most one `sv.if`, with operands from outside the process.
+//! tasks, each under at most one `sv.if`, with operands from outside the process. Reads of
+//! hierarchical references stay, outside of any process.
+//!
+//! `seq` has no op for a latch, for a register on more than two events, or for the contents of a
+//! memory. A netlist gets those as a [`State`] and as [`Contents`]; the pass refuses the first two.
 
+mod contents;
+mod drive;
+mod event;
+mod initial;
 mod macros;
 mod memory;
 mod place;
 mod process;
+mod runs;
+mod term;
 
-pub use macros::Macros;
+pub use contents::Contents;
+pub use drive::State;
+pub use macros::{Dropped, Macros};
 
-use super::{ArrayIndex, Assign, Case, Edge, Logic as LogicVariable, PartSelectInOut, ReadInOut, Reg, Wire};
-use crate::comb::{Logic, Mux};
-use crate::{hw, seq};
+use super::{ArrayIndex, Assign, Case, Edge, Force, Initial, Logic as LogicVariable};
+use super::{PartSelectInOut, ReadInOut, Reg, Release, Wire};
+use crate::hw::{self, InnerSym};
+use crate::seq::{MemoryInit, Shape};
+use drive::{Driver, Update};
 use gatewright_ir::pass::Pass;
 use gatewright_ir::passes::remove_dead_ops;
 use gatewright_ir::{
-    Bits, Body, Builder, Ident, Loc, Op, OpRef, Point, Result, Scope, Type, Value, ensure, ident,
+    Bits, Body, Builder, Ident, Op, OpRef, Point, Result, Scope, Type, Value, ensure, ident,
 };
 use indexmap::IndexMap;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use memory::Memory;
+use process::Assignments;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::rc::Rc;
 
 /// The widest variable. Moving a part within one takes up to twice its width.
 const WIDEST: u32 = gatewright_ir::limits::WIDTH / 2;
@@ -37,15 +54,17 @@ const WIDEST: u32 = gatewright_ir::limits::WIDTH / 2;
 pub fn raise_pass() -> Pass {
     Pass::on_design("sv-raise", "Turn wires, variables and processes into comb and seq ops", |design, cx| {
         let defines: String = cx.option("define");
-        let (macros, mut skipped) =
-            Macros::of(design, defines.split(',').filter(|define| !define.is_empty()))?;
+        let defines = defines.split(',').filter(|define| !define.is_empty());
+        let (macros, mut dropped) = Macros::of(design, defines, false)?;
+        let raising = Raising { macros, read_file: None, remote_names: FxHashSet::default() };
         let raise_all = |body: &mut Body, scope: Scope| {
-            let skipped = raise(body, scope, &macros)?;
+            let raised = raise(body, scope, &raising)?;
             remove_dead_ops(body);
-            Ok(skipped)
+            body.walk().try_for_each(State::refuse)?;
+            Ok(raised.dropped)
         };
-        skipped.extend(design.map_bodies(raise_all)?.concat());
-        if let Some(first) = skipped.first() {
+        design.map_bodies(raise_all)?.iter().for_each(|more| dropped.extend(more));
+        if let Some(first) = dropped.observers.iter().chain(&dropped.assertions).next() {
             cx.warn(first.warning("text that affects no value is dropped, here first"));
         }
         Ok(())
@@ -55,96 +74,131 @@ pub fn raise_pass() -> Pass {
     .depends_on("seq")
 }
 
-/// Raises one module, as `sv-raise` does, but keeps unused values. Returns where text was dropped.
+/// Gives the addresses and words in the file that an op loads into a memory.
+type ReadFile<'a> = &'a (dyn Fn(OpRef, MemoryInit, Shape) -> Result<Vec<(u64, Bits)>> + Sync);
+
+/// What all modules of a design are raised with.
 #[doc(hidden)]
-pub fn raise(body: &mut Body, scope: Scope, macros: &Macros) -> Result<Vec<Loc>> {
+pub struct Raising<'a> {
+    /// The macros that are defined.
+    pub macros: Macros,
+    /// With it, memories get [`Contents`]. Without it, an array that an `initial` process assigns
+    /// becomes a register, and a memory can only name one file.
+    pub read_file: Option<ReadFile<'a>>,
+    /// The names in hierarchical references. Another module may read a variable of such a name.
+    pub remote_names: FxHashSet<Ident>,
+}
+
+/// What is known of a raised module besides its ops.
+#[derive(Default)]
+#[doc(hidden)]
+pub struct Raised {
+    /// The text that is gone.
+    pub dropped: Dropped,
+    /// What its wires and variables have become.
+    pub declared: Vec<Declared>,
+    /// What `initial` processes put in each `seq.firmem`.
+    pub contents: FxHashMap<Value, Contents>,
+    /// For each register with a preset, the bits of it that the design gives.
+    pub initialised: FxHashMap<Value, Bits>,
+}
+
+/// A wire or variable that has been raised.
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub struct Declared {
+    /// Its name.
+    pub name: Ident,
+    /// Its inner symbol.
+    pub symbol: Option<Ident>,
+    /// The type that it was declared with.
+    pub ty: Type,
+    /// Its packed bits, or its `seq.firmem`.
+    pub value: Value,
+    /// How many indices pick a word of its memory. Zero if it is none.
+    pub dimensions: usize,
+}
+
+/// Raises one module, as `sv-raise` does, but keeps unused values.
+#[doc(hidden)]
+pub fn raise(body: &mut Body, scope: Scope, raising: &Raising) -> Result<Raised> {
     if !body.ops(body.entry()).any(|op| op.def().dialect() == "sv") {
-        return Ok(Vec::new());
+        return Ok(Raised::default());
     }
-    let skipped = macros.preprocess(body, scope)?;
+    let dropped = raising.macros.preprocess(body, scope)?;
     body.walk().try_for_each(check_selectors)?;
     let ops = body.ops(body.entry()).map(OpRef::id).collect_vec();
-    let mut raiser =
-        Raiser { b: Builder::at_end(body), variables: IndexMap::new(), constants: FxHashMap::default() };
+    let mut raiser = Raiser::new(body, raising);
     raiser.declare()?;
-    let (mut raised, mut reads) = (Vec::new(), Vec::new());
-    for op in ops {
-        raiser.b.move_to(Point::Before(op));
-        let loc = raiser.b.op(op).loc();
-        raiser.b.locate(loc);
-        if let Some(ReadInOut { input }) = raiser.b.op(op).get() {
-            let Some(place) = raiser.place(input) else { continue };
-            let value = raiser.read(&place, None);
-            let result = raiser.b.op(op).result(0);
-            let ty = raiser.b.ty(result);
-            reads.push((result, raiser.b.cast(value, ty)));
-        } else if let Some(Assign { target, value }) = raiser.b.op(op).get() {
-            raiser.assign(op, target, value)?;
-        } else if !raiser.raise_process(op)? {
-            raiser.check_untouched(op)?;
-            continue;
+
+    // Each step uses what those before it have found: which wires are constant, and then which
+    // variables are registers.
+    let mut raised = Vec::new();
+    for step in [Raiser::raise_read, Raiser::raise_assign, Raiser::raise_always, Raiser::raise_initial] {
+        raiser.constants.clear();
+        for &op in &ops {
+            raiser.b.move_to(Point::Before(op));
+            if step(&mut raiser, op)? {
+                raised.push(op);
+            }
         }
-        raised.push(op);
     }
-    raiser.finish(&raised, reads)?;
-    Ok(skipped)
+    let raised: FxHashSet<Op> = raised.into_iter().collect();
+    ops.iter().filter(|op| !raised.contains(op)).try_for_each(|&op| check_untouched(raiser.b.op(op)))?;
+    Ok(Raised { dropped, ..raiser.finish(&raised)? })
 }
 
 struct Raiser<'a> {
     b: Builder<'a>,
+    raising: &'a Raising<'a>,
     /// By the result of their declarations.
-    variables: IndexMap<Value, Variable>,
+    variables: IndexMap<Value, Variable, FxBuildHasher>,
+    /// The variable that each [`Variable::value`] stands for.
+    placeholders: FxHashMap<Value, Value>,
+    /// What each `sv.read_inout` outside of a process becomes.
+    reads: IndexMap<Value, Value, FxBuildHasher>,
     /// The values that have been tried as constants.
-    constants: FxHashMap<Value, Option<Bits>>,
+    constants: FxHashMap<Value, Option<Rc<Bits>>>,
+    /// The clock of each assignment to a memory.
+    write_clocks: FxHashMap<Op, (Edge, Value)>,
+    /// What declarations and `initial` processes have assigned so far.
+    start: Assignments,
 }
 
 struct Variable {
     name: Ident,
     ty: Type,
+    /// Zero for a memory.
     width: u32,
     /// Stands for its packed bits until its drivers are known.
     value: Value,
-    /// The packed bits that it starts with.
-    initial: Option<Value>,
     drivers: Vec<Driver>,
-    /// The `seq.firmem` that it becomes, if it does.
-    memory: Option<Value>,
+    /// Whether a process reads what it has just assigned to it.
+    is_read_back: bool,
+    memory: Option<Memory>,
 }
 
-/// What drives some adjacent bits of a variable.
-struct Driver {
-    low: u32,
-    /// The bits; or with `events`, those that a register takes.
-    value: Value,
-    reset_value: Option<Value>,
-    /// A clock, and perhaps an asynchronous reset.
-    events: Vec<(Edge, Value)>,
-    loc: Loc,
-}
-
-/// An index, or what a `case` tests, becomes logic, and so needs a width.
-fn check_selectors(op: OpRef) -> Result<()> {
-    let is_part = op.is::<ArrayIndex>() || op.is::<PartSelectInOut>();
-    if is_part || op.is::<Case>() {
-        let ty = op.operand_ty(is_part.into());
-        ensure!(ty.width().is_some(), op, "cannot be raised: `{ty}` is of no known width");
+impl<'a> Raiser<'a> {
+    fn new(body: &'a mut Body, raising: &'a Raising<'a>) -> Self {
+        Self {
+            b: Builder::at_end(body),
+            raising,
+            variables: IndexMap::default(),
+            placeholders: FxHashMap::default(),
+            reads: IndexMap::default(),
+            constants: FxHashMap::default(),
+            write_clocks: FxHashMap::default(),
+            start: Assignments::default(),
+        }
     }
-    Ok(())
-}
 
-fn is_declaration(op: OpRef) -> bool {
-    op.is::<Wire>() || op.is::<Reg>() || op.is::<LogicVariable>()
-}
-
-impl Raiser<'_> {
     fn declare(&mut self) -> Result<()> {
         for id in self.b.select(|&op| is_declaration(op)) {
             let op = self.b.op(id);
             let (reference, init) = (op.result(0), op.operands().first().copied());
             let ty = hw::referent(op.ty()).expect("a declaration gives a reference");
             let name = op.attr(ident!("name")).and_then(|name| name.as_string()).unwrap_or_default();
-            let outermost = op.ancestors().last().unwrap_or(op).id();
-            let loc = op.loc();
+            let (outermost, loc) = (outermost(op).id(), op.loc());
             self.b.move_to(Point::Before(outermost));
             self.b.locate(loc);
             let memory = self.declare_memory(reference, name);
@@ -155,144 +209,100 @@ impl Raiser<'_> {
                 ))
             })?;
             let value = self.b.back_edge(Type::int(width));
-            let initial = init.filter(|_| outermost == id).map(|init| self.b.packed(init));
-            self.variables
-                .insert(reference, Variable { name, ty, width, value, initial, drivers: Vec::new(), memory });
+            let variable =
+                Variable { name, ty, width, value, drivers: Vec::new(), is_read_back: false, memory };
+            self.variables.insert(reference, variable);
+            self.placeholders.insert(value, reference);
+            if let Some(init) = init.filter(|_| outermost == id) {
+                self.declare_initial(reference, init);
+            }
         }
         Ok(())
     }
 
-    fn assign(&mut self, op: Op, target: Value, value: Value) -> Result<()> {
-        let place = self.target(op, target)?;
-        let op = self.b.op(op);
-        let (low, loc) = (
-            place
-                .offset()
-                .ok_or_else(|| op.error("cannot be raised unless its target is fixed and in range"))?,
-            op.loc(),
-        );
-        let value = self.b.packed(value);
-        self.variables[&place.variable].drivers.push(Driver {
-            low,
-            value,
-            reset_value: None,
-            events: Vec::new(),
-            loc,
-        });
-        Ok(())
+    fn raise_read(&mut self, op: Op) -> Result<bool> {
+        let Some(ReadInOut { input }) = self.b.op(op).get() else { return Ok(false) };
+        let Some(place) = self.place(input) else { return Ok(false) };
+        let (result, bits) = (self.b.op(op).result(0), self.read(&place));
+        let value = self.typed(&bits, self.b.ty(result));
+        self.reads.insert(result, value);
+        Ok(true)
     }
 
-    /// Fails if an op that stays might write through a reference.
-    fn check_untouched(&self, op: Op) -> Result<()> {
-        let op = self.b.op(op);
-        let is_part =
-            op.results().len() == 1 && hw::referent(op.ty()).is_some() && op.def().dialect() == "sv";
-        match op.walk().find(|op| op.operand_types().any(|ty| hw::referent(ty).is_some())) {
-            Some(user) if !is_part => {
-                Err(user.error("cannot be raised, since it takes a reference to a wire or variable"))
-            }
-            _ => Ok(()),
+    fn raise_assign(&mut self, op: Op) -> Result<bool> {
+        let Some(Assign { target, value }) = self.b.op(op).get() else { return Ok(false) };
+        let place = self.place(target).ok_or_else(|| foreign_target(self.b.op(op)))?;
+        ensure!(place.steps.is_empty(), self.b.op(op), "cannot be raised unless its target is fixed");
+        let bits = self.clip(&place.window, &value.into());
+        let (value, loc) = (self.integer(&bits), self.b.op(op).loc());
+        let driver = Driver { low: place.window.valid.start, value, update: Update::Continuous, loc };
+        if !place.window.valid.is_empty() {
+            self.variables[&place.variable].drivers.push(driver);
         }
+        Ok(true)
     }
 
-    /// Gives each variable and each of `reads` its value, and erases what they stand in for.
-    fn finish(mut self, raised: &[Op], mut reads: Vec<(Value, Value)>) -> Result<()> {
-        let mut declarations = Vec::new();
-        for (reference, variable) in std::mem::take(&mut self.variables) {
-            let op = self.b.definer(reference).expect("a variable has a declaration");
-            let (outermost, loc) = (op.ancestors().last().unwrap_or(op).id(), op.loc());
-            declarations.extend((outermost == op.id()).then_some(outermost));
-            self.b.move_to(Point::Before(outermost));
-            self.b.locate(loc);
-            if variable.memory.is_none() {
-                reads.push((variable.value, self.drive(variable)?));
-            }
-        }
-        reads.into_iter().for_each(|(old, new)| self.b.replace_uses(old, new));
-        self.b.erase_all(raised)?;
-        // All that is left of their users are references to their parts.
-        let mut next = 0;
-        while let Some(&op) = declarations.get(next) {
-            declarations.extend(self.b.op(op).results().flat_map(|part| self.b.users(part)).map(OpRef::id));
-            next += 1;
-        }
-        self.b.erase_all(&declarations)
+    fn raise_always(&mut self, op: Op) -> Result<bool> {
+        if self.b.op(op).is::<Initial>() { Ok(false) } else { self.raise_process(op) }
     }
 
-    /// The value of a variable. Bits without a driver keep what they start with.
-    fn drive(&mut self, mut variable: Variable) -> Result<Value> {
-        let (name, width) = (variable.name, variable.width);
-        variable.drivers.sort_by_key(|driver| driver.low);
-        let initial = variable.initial.map(|value| self.initial_bits(&variable, value)).transpose()?;
-        let undriven = initial.clone().unwrap_or_else(|| Bits::zero(width));
-        let (mut parts, mut end, mut last) = (Vec::new(), 0, Loc::UNKNOWN);
-        for driver in &variable.drivers {
-            if driver.low < end {
-                return Err(driver
-                    .loc
-                    .error(format!("`{name}` has several drivers"))
-                    .note(last, "this is another"));
-            }
-            parts.extend(
-                (driver.low > end).then(|| self.b.constant(&undriven.extract(end, driver.low - end))),
-            );
-            let size = self.b.width(driver.value);
-            let part = if size == width { name } else { format!("{name}_{}", driver.low).into() };
-            parts.push(self.register(
-                part,
-                driver,
-                initial.as_ref().map(|bits| bits.extract(driver.low, size)),
-            ));
-            (end, last) = (driver.low + size, driver.loc);
-        }
-        parts.extend(
-            (width > end || parts.is_empty()).then(|| self.b.constant(&undriven.extract(end, width - end))),
-        );
-        if parts.len() == 1 && variable.drivers.iter().any(|driver| !driver.events.is_empty()) {
-            return Ok(parts[0]);
-        }
-        parts.reverse();
-        let whole = self.b.concat(&parts);
-        let input = self.b.cast(whole, variable.ty);
-        let wire = self.b.value(hw::Wire { input, name: Some(name), inner_sym: None });
-        Ok(self.b.packed(wire))
+    fn raise_initial(&mut self, op: Op) -> Result<bool> {
+        if self.b.op(op).is::<Initial>() { self.raise_process(op) } else { Ok(false) }
     }
+}
 
-    fn initial_bits(&mut self, variable: &Variable, mut value: Value) -> Result<Bits> {
-        // `initial if (reset) r = …` does what an asynchronous reset does anyway.
-        let mut resets = variable.drivers.iter().filter_map(|driver| driver.events.get(1));
-        if let Some(Mux { cond, on_false, .. }) = self.b.get(value)
-            && resets.any(|&event| event == (Edge::Rising, cond))
-        {
-            value = on_false;
-        }
-        let error =
-            self.b.loc(value).error(format!("the initial value of `{}` is not a constant", variable.name));
-        self.constant(value).ok_or(error)
+/// An index, or what a `case` tests, becomes logic, and so needs a width.
+fn check_selectors(op: OpRef) -> Result<()> {
+    let is_indexed = op.is::<ArrayIndex>() || op.is::<PartSelectInOut>();
+    if is_indexed || op.is::<Case>() {
+        let ty = op.operand_ty(is_indexed.into());
+        ensure!(ty.width().is_some(), op, "cannot be raised: `{ty}` is of no known width");
     }
+    Ok(())
+}
 
-    /// A bit that rises on an edge.
-    fn rising(&mut self, (edge, signal): (Edge, Value)) -> Value {
-        if edge == Edge::Falling { self.b.not(signal) } else { signal }
+/// Fails if an op that stays might write through a reference.
+fn check_untouched(op: OpRef) -> Result<()> {
+    if is_reference(op) || op.is::<ReadInOut>() && is_remote(op) {
+        return Ok(());
     }
+    let Some(user) = op.walk().find(|op| op.operand_types().any(|ty| hw::referent(ty).is_some())) else {
+        return Ok(());
+    };
+    ensure!(!user.is::<Force>() && !user.is::<Release>(), user, "cannot be simulated: nothing can be forced");
+    Err(user.error("cannot be raised, since it takes a reference to a wire or variable"))
+}
 
-    fn clock(&mut self, event: (Edge, Value)) -> Value {
-        let input = self.rising(event);
-        self.b.value(seq::ToClock { input })
+fn foreign_target(assignment: OpRef) -> gatewright_ir::Diagnostic {
+    if is_remote(assignment) {
+        return assignment.error("cannot be simulated: it writes through a hierarchical reference");
     }
+    assignment.error("cannot be raised unless its target is declared in the same module")
+}
 
-    fn register(&mut self, name: Ident, driver: &Driver, initial: Option<Bits>) -> Value {
-        let Some(&event) = driver.events.first() else { return driver.value };
-        let clock = self.clock(event);
-        let reset = driver.events.get(1).map(|&event| self.rising(event));
-        let preset = initial.and_then(|bits| gatewright_ir::Attr::bits(&bits).as_bits());
-        let (reset_value, is_async) = (driver.reset_value, reset.is_some());
-        self.b.value(seq::FirReg {
-            reset,
-            reset_value,
-            is_async,
-            preset,
-            ..seq::FirReg::new(name, driver.value, clock)
-        })
-    }
+/// Whether the first operand of an op is a hierarchical reference, or a part of one.
+fn is_remote(op: OpRef) -> bool {
+    let whole = |op: &OpRef| op.operands().first().copied();
+    let body = op.body();
+    let wholes =
+        std::iter::successors(Some(op), |op| body.definer(whole(op)?).filter(|&op| is_reference(op)));
+    wholes.take(body.op_count()).any(|op| op.is::<super::Xmr>() || op.is::<super::XmrRef>())
+}
+
+fn is_declaration(op: OpRef) -> bool {
+    op.is::<Wire>() || op.is::<Reg>() || op.is::<LogicVariable>()
+}
+
+/// Whether an op of `sv` gives a reference: to a declaration, into another module, or to a part.
+fn is_reference(op: OpRef) -> bool {
+    op.results().len() == 1 && hw::referent(op.ty()).is_some() && op.def().dialect() == "sv"
+}
+
+/// The op of the module's own block that is or holds `op`.
+fn outermost(op: OpRef) -> OpRef {
+    op.ancestors().last().unwrap_or(op)
+}
+
+fn inner_symbol(op: OpRef) -> Option<Ident> {
+    InnerSym::of(op)?.name()
 }

@@ -1,28 +1,32 @@
 //! Expands each instance into nodes, in no order yet.
 
 use super::order::{Tangle, order};
-use super::{Argument, Domain, Elaboration, Externs, Instance, Kind, Name, Netlist, Node, Port, Signal};
-use super::{clocks, lower, state, unknown};
+use super::remote::Remotes;
+use super::{Argument, Domain, Elaboration, Externs, Instance, Kind, Name, Netlist, Node, Port};
+use super::{clocks, lower, names, state, tasks, unknown};
 use crate::limits;
 use cranelift_entity::EntityRef;
 use gatewright_dialects::word::{Meaning, Prim, Word, Words};
 use gatewright_dialects::{hw, seq, sv};
 use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Op, OpRef, Result, Trait, Unit, Value, ident};
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 /// How many of a loop's values its error shows.
 const LOOP_NOTES: usize = 12;
 
 pub(super) fn flatten(design: &Design, elaboration: &Elaboration) -> Result<Netlist> {
-    let lower::Lowered { design, top, skipped } = lower::lower(design, elaboration)?;
+    let lower::Lowered { design, top, raised, dropped } = lower::lower(design, elaboration)?;
     let mut flattener = Flattener {
         design: &design,
+        raised: &raised,
         elaboration,
         netlist: Netlist {
             domains: vec![Domain::default()],
             sources: design.sources().clone(),
+            unchecked: dropped.assertions,
+            ignored: dropped.ignored,
             ..Netlist::default()
         },
         nodes: Vec::new(),
@@ -32,7 +36,9 @@ pub(super) fn flatten(design: &Design, elaboration: &Elaboration) -> Result<Netl
         memory_words: 0,
         text_order: FxHashMap::default(),
         unknowns: Vec::new(),
-        skipped,
+        skipped: dropped.observers,
+        clock_watches: Vec::new(),
+        remotes: Remotes::default(),
     };
     flattener.add_top(design.unit(top).expect("the top module has a body"))?;
     let mut next = 0;
@@ -40,16 +46,19 @@ pub(super) fn flatten(design: &Design, elaboration: &Elaboration) -> Result<Netl
         flattener.add_body(frame, unit)?;
         next += 1;
     }
+    flattener.resolve_remotes();
     flattener.finish()
 }
 
 /// While it works, the words in `netlist` are positions in `nodes`.
 pub(super) struct Flattener<'a> {
-    design: &'a Design,
+    pub(super) design: &'a Design,
+    raised: &'a FxHashMap<Ident, sv::Raised>,
     pub(super) elaboration: &'a Elaboration,
     pub(super) netlist: Netlist,
     nodes: Vec<Node>,
-    frames: Vec<(Frame, Unit<'a>)>,
+    /// For each instance.
+    pub(super) frames: Vec<(Frame, Unit<'a>)>,
     /// The words that clock something.
     pub(super) pins: Vec<Word>,
     /// For each memory, the domain of each write port.
@@ -60,6 +69,9 @@ pub(super) struct Flattener<'a> {
     unknowns: Vec<Diagnostic>,
     /// Where the statements are that will not run.
     pub(super) skipped: Vec<Loc>,
+    /// The registers that hold whether a clock was low, so start with whether it is.
+    pub(super) clock_watches: Vec<usize>,
+    pub(super) remotes: Remotes<'a>,
 }
 
 /// An instance. Each value of its body has a node from the start, so that a use may come first.
@@ -106,6 +118,16 @@ impl<'a> Flattener<'a> {
     pub(super) fn not(&mut self, bit: Word) -> Word {
         let one = self.int(1, 1);
         self.apply(Prim::Xor, &[bit, one])
+    }
+
+    /// Truncates or zero-extends.
+    pub(super) fn resize(&mut self, word: Word, width: u32) -> Word {
+        let first = self.int(1, 0);
+        self.apply(Prim::Select { stride: 1, width }, &[word, first])
+    }
+
+    pub(super) fn raised(&self, frame: Frame) -> &'a sv::Raised {
+        &self.raised[&self.netlist.instances[frame.instance as usize].module]
     }
 
     /// Gives the node of a value its definition.
@@ -159,11 +181,16 @@ impl<'a> Flattener<'a> {
     }
 
     fn add_body(&mut self, frame: Frame, unit: Unit<'a>) -> Result<()> {
+        let instance_names = names::instance_names(unit);
         for op in unit.body.ops(unit.body.entry()) {
             if let Some(meaning) = Meaning::of(op) {
                 self.add_logic(op, meaning, frame);
             } else if let Some(callee) = hw::callee(op) {
-                self.add_instance(op, callee, frame)?;
+                self.add_instance(op, callee, frame.name(instance_names[&op.id()]), frame)?;
+            } else if let Some(word) = self.system_function(op, frame) {
+                self.define(frame.word(op.result(0)), word);
+            } else if op.is::<sv::ReadInOut>() {
+                self.remotes.reads.push((frame, op));
             } else if !(op.has(Trait::Terminator) || self.add_state(op, frame)? || self.add_tasks(op, frame))
             {
                 self.add_unknown(op, frame);
@@ -187,26 +214,38 @@ impl<'a> Flattener<'a> {
     }
 
     fn add_unknown(&mut self, op: OpRef, frame: Frame) {
-        if op.results().len() == 0 {
-            return self.skipped.push(op.loc());
+        if op.results().len() == 0 || op.walk().any(tasks::is_check) {
+            self.skip(op);
         }
+        self.add_unknown_because(op, frame, "");
+    }
+
+    /// Makes the results of an op unknown values.
+    pub(super) fn add_unknown_because(&mut self, op: OpRef, frame: Frame, why: &str) {
         for word in op.results().map(|result| frame.word(result)) {
             self.nodes[word.0 as usize].kind = Kind::Unknown(self.unknowns.len() as u32);
         }
-        self.unknowns.push(op.error("cannot be simulated"));
+        let colon = if why.is_empty() { "" } else { ": " };
+        self.unknowns.push(op.error(format!("cannot be simulated{colon}{why}")));
     }
 
-    fn add_instance(&mut self, op: OpRef, callee: Ident, frame: Frame) -> Result<()> {
+    /// Notes that a statement will not run.
+    pub(super) fn skip(&mut self, op: OpRef) {
+        let list =
+            if op.walk().any(tasks::is_check) { &mut self.netlist.unchecked } else { &mut self.skipped };
+        list.push(op.loc());
+    }
+
+    fn add_instance(&mut self, op: OpRef, callee: Ident, name: Name, frame: Frame) -> Result<()> {
         let module =
             self.design.lookup(callee).ok_or_else(|| op.error(format!("names no module: `@{callee}`")))?;
-        let name =
-            frame.name(op.attr(ident!("instanceName")).and_then(|name| name.as_string()).unwrap_or_default());
         let (inputs, results) = (
             op.operands().iter().map(|&value| frame.word(value)),
             op.results().map(|value| frame.word(value)),
         );
         if let Some(unit) = self.design.unit(module.id()) {
             let inner = self.enter(unit, Some(name));
+            self.remotes.children.insert((frame.instance, op.id()), inner.instance);
             for (&argument, input) in unit.body.arguments(unit.body.entry()).iter().zip(inputs) {
                 self.define(inner.word(argument), input);
             }
@@ -246,37 +285,28 @@ impl<'a> Flattener<'a> {
         Ok(())
     }
 
-    /// A name goes to a port first, then to a register or wire, and last to a value that hints at it.
-    fn add_signals(&mut self, frame: Frame, unit: Unit) {
-        let body = unit.body;
-        let inputs = hw::inputs(unit.op).zip(body.arguments(body.entry()));
-        let ports = inputs
-            .chain(hw::outputs(unit.op).zip(hw::output_values(body)))
-            .map(|(port, &value)| (port.name, value));
-        let ops = body.ops(body.entry()).filter(|op| op.results().len() == 1);
-        let declared =
-            ops.clone().filter_map(|op| Some((op.attr(ident!("name"))?.as_string()?, op.result(0))));
-        let hinted =
-            ops.filter_map(|op| Some((sv::name_hint(op).or_else(|| body.name(op.result(0)))?, op.result(0))));
-        let mut taken = FxHashSet::default();
-        for (name, value) in ports.chain(declared).chain(hinted) {
-            if !name.is_empty() && body.ty(value).width().is_some() && taken.insert(name) {
-                self.netlist.signals.push(Signal { name: frame.name(name), word: frame.word(value) });
-            }
-        }
-    }
-
     fn finish(self) -> Result<Netlist> {
         let (graph, words) = order(&self.nodes).map_err(|tangle| self.explain(tangle))?;
-        let Self { mut netlist, mut pins, write_domains, unknowns, mut skipped, .. } = self;
+        let Self { mut netlist, mut pins, write_domains, unknowns, mut skipped, elaboration, .. } = self;
         netlist.graph = graph;
         let map = |word: &mut Word| *word = words[word.0 as usize];
         renumber(&mut netlist, map);
         pins.iter_mut().for_each(map);
         state::merge_domains(&mut netlist, &write_domains);
+        state::start_clock_watches(&mut netlist, &self.clock_watches);
         netlist.tasks.retain(|task| !netlist.graph.bits(task.guard).is_some_and(Bits::is_zero));
         clocks::mark_clocks(&mut netlist, &pins);
-        skipped.extend(unknown::isolate(&mut netlist, &unknowns)?);
+        if elaboration.ignores_unknowns {
+            unknown::take_as_zero(&mut netlist, &unknowns);
+        } else {
+            skipped.extend(unknown::isolate(&mut netlist, &unknowns)?);
+        }
+        if elaboration.no_assert {
+            skipped.append(&mut netlist.unchecked);
+        }
+        for locs in [&mut netlist.unchecked, &mut netlist.ignored] {
+            *locs = locs.iter().copied().unique().collect();
+        }
         if let Some(first) = skipped.first() {
             netlist.warnings.push(first.warning(match skipped.iter().unique().count() - 1 {
                 0 => "this is skipped: it cannot be simulated, and affects no output".to_owned(),
@@ -333,7 +363,7 @@ pub(super) fn renumber(netlist: &mut Netlist, map: impl Fn(&mut Word) + Copy) {
     for task in &mut netlist.tasks {
         map(&mut task.guard);
         for argument in &mut task.arguments {
-            if let Argument::Value(word) = argument {
+            if let Argument::Value { word, .. } = argument {
                 map(word);
             }
         }

@@ -1,20 +1,21 @@
 //! Brings a copy of a design down to the few stateful ops that a netlist is made from.
 
-use super::Elaboration;
+use super::{Elaboration, memory_file};
 use crate::limits::FLAT_VALUES;
 use gatewright_dialects::hw::InstanceGraph;
 use gatewright_dialects::hw::params::Parameter;
 use gatewright_dialects::sv;
 use gatewright_ir::pass::{DesignAnalysis, PassManager, Pipeline};
-use gatewright_ir::{Design, Loc, Op, Result, ensure};
+use gatewright_ir::{Attr, Body, Design, Ident, Loc, Op, OpRef, Result, Type, ensure, ident};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) struct Lowered {
     pub(super) design: Design,
     pub(super) top: Op,
-    /// Where text has been dropped.
-    pub(super) skipped: Vec<Loc>,
+    /// By the name of the module.
+    pub(super) raised: FxHashMap<Ident, sv::Raised>,
+    pub(super) dropped: sv::Dropped,
 }
 
 pub(super) fn lower(original: &Design, elaboration: &Elaboration) -> Result<Lowered> {
@@ -33,12 +34,61 @@ pub(super) fn lower(original: &Design, elaboration: &Elaboration) -> Result<Lowe
     for unused in original.units().map(|unit| unit.op.id()).filter(|op| !used.contains(op)).collect_vec() {
         design.erase(unused)?;
     }
+    keep_written_names(&mut design);
+    let temporal = design.map_bodies(|body, _| drop_temporal_properties(body))?.concat();
     let mut manager = PassManager::from(Pipeline::parse(original.registry(), "hw-specialize,lower-to-core")?);
     manager.set_verify(false).run(&mut design)?;
-    let (macros, mut skipped) = sv::Macros::of(&design, elaboration.defines.iter().map(String::as_str))?;
-    skipped.extend(design.map_bodies(|body, scope| sv::raise(body, scope, &macros))?.concat());
+
+    let defines = elaboration.defines.iter().map(String::as_str);
+    let (macros, mut dropped) = sv::Macros::of(&design, defines, elaboration.ignores_unknowns)?;
+    let read_file = |op: OpRef, init, shape| memory_file::read(op, init, shape, original.sources());
+    let raising = sv::Raising { macros, read_file: Some(&read_file), remote_names: remote_names(&design) };
+    let raised = design.map_bodies(|body, scope| {
+        Ok((scope.owner().symbol().unwrap_or_default(), sv::raise(body, scope, &raising)?))
+    })?;
+    dropped.assertions.extend(temporal);
+    raised.iter().for_each(|(_, module)| dropped.extend(&module.dropped));
     check_size(&design, top)?;
-    Ok(Lowered { design, top, skipped })
+    Ok(Lowered { design, top, raised: raised.into_iter().collect(), dropped })
+}
+
+/// Specialising renames modules, and hierarchical references know them by the names that they had.
+fn keep_written_names(design: &mut Design) {
+    for (module, name) in design.units().map(|unit| (unit.op.id(), unit.name())).collect_vec() {
+        design.top_mut().set_attr(module, ident!("netlist.written_name"), Attr::string(name));
+    }
+}
+
+/// The name that a module has in the design as it was given.
+pub(super) fn written_name(module: OpRef) -> Ident {
+    module
+        .attr(ident!("netlist.written_name"))
+        .and_then(Attr::as_string)
+        .or(module.symbol())
+        .unwrap_or_default()
+}
+
+/// Erases the checks of `verif` whose property is no bit, and returns where they were but for covers.
+fn drop_temporal_properties(body: &mut Body) -> Result<Vec<Loc>> {
+    let is_temporal = |op: &OpRef| {
+        let is_check = ["assert", "assume", "cover"].iter().any(|kind| op.name().ends_with(kind));
+        op.def().dialect() == "verif" && op.def().is_known() && is_check && op.operand_ty(0) != Type::BIT
+    };
+    let checks = body.select(is_temporal);
+    let ops = checks.iter().map(|&check| body.op(check));
+    let locs = ops.filter(|op| !op.name().ends_with("cover")).map(OpRef::loc).collect();
+    body.erase_all(&checks).map(|()| locs)
+}
+
+/// Every name in a hierarchical reference.
+fn remote_names(design: &Design) -> FxHashSet<Ident> {
+    let names_in = |op: OpRef| match (op.get::<sv::Xmr>(), op.get::<sv::XmrRef>()) {
+        (Some(xmr), _) => xmr.path.into_iter().chain([xmr.terminal]).collect_vec(),
+        (_, xmr) => xmr.and_then(|xmr| xmr.suffix).into_iter().collect(),
+    };
+    let texts = design.map_units(|unit| unit.body.walk().flat_map(names_in).collect_vec()).concat();
+    let words = texts.iter().flat_map(|text| text.split(['.', '[', '\\', ' '])).map(Ident::from);
+    words.chain(texts.iter().copied()).collect()
 }
 
 /// A hierarchy can be exponentially larger than its text.

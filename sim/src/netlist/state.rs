@@ -1,20 +1,24 @@
 //! Registers, memories and derived clocks, in terms of domains.
 
 use super::flatten::{Flattener, Frame};
-use super::{Domain, Kind, Memory, Name, Netlist, Register, When, Write, memory_file};
+use super::{Domain, Evaluator, Kind, Memory, Name, Netlist, Register, When, Write, memory_file};
 use crate::limits::MEMORY_WORDS;
 use gatewright_dialects::comb::Predicate;
 use gatewright_dialects::seq::{self, Shape};
+use gatewright_dialects::sv;
 use gatewright_dialects::word::{Prim, Word, Words};
-use gatewright_ir::{Bits, OpRef, Result, ensure};
+use gatewright_ir::{Bits, Ident, OpRef, Result, ensure};
 use indexmap::IndexSet;
 use itertools::Itertools;
+use std::ops::Range;
 
 impl Flattener<'_> {
     /// Adds the state of `op`, and says whether it is a kind of op that has any.
     pub(super) fn add_state(&mut self, op: OpRef, frame: Frame) -> Result<bool> {
         let value = if let Some(register) = op.get::<seq::FirReg>() {
-            self.add_register(register, frame)
+            self.add_register(op, register, frame)
+        } else if let Some(state) = op.get::<sv::State>() {
+            self.add_free_state(op, state, frame)
         } else if let Some(seq::ClockGate { input, enable, test_enable, .. }) = op.get() {
             let enables =
                 [enable].into_iter().chain(test_enable).map(|value| frame.word(value)).collect_vec();
@@ -45,41 +49,69 @@ impl Flattener<'_> {
         self.netlist.domains.len() as u32 - 1
     }
 
-    fn state(
-        &mut self,
-        name: Name,
-        width: u32,
-        domain: u32,
-        initial: Option<Bits>,
-        next: impl FnOnce(&mut Self, Word) -> Word,
-    ) -> Word {
+    /// Adds a register of the free domain. `next` is given its value.
+    fn state(&mut self, name: Name, initial: Bits, next: impl FnOnce(&mut Self, Word) -> Word) -> Word {
         let index = self.netlist.registers.len();
-        let word = self.node(width, Kind::Register(index as u32), &[]);
-        self.netlist.registers.push(Register { name, word, next: word, reset_value: None, domain, initial });
+        let word = self.node(initial.width(), Kind::Register(index as u32), &[]);
+        self.netlist.registers.push(Register::internal(name, word, word, initial));
         self.netlist.registers[index].next = next(self, word);
         word
     }
 
-    fn add_register(&mut self, register: seq::FirReg, frame: Frame) -> Word {
+    /// Adds the register that `op` declares, in the free domain, holding its value.
+    fn declare(&mut self, op: OpRef, name: Ident, preset: Option<&Bits>, frame: Frame) -> &mut Register {
+        let width = self.width(frame.word(op.result(0)));
+        let word = self.node(width, Kind::Register(self.netlist.registers.len() as u32), &[]);
+        let initialised = match self.raised(frame).initialised.get(&op.result(0)) {
+            Some(bits) => bits.clone(),
+            None if preset.is_some() => Bits::ones(width),
+            None => Bits::zero(width),
+        };
+        let (name, initial, domain) = (frame.name(name), preset.cloned(), Domain::FREE);
+        let register = Register { name, word, next: word, reset_value: None, domain, initial, initialised };
+        self.netlist.registers.push_mut(register)
+    }
+
+    fn add_register(&mut self, op: OpRef, register: seq::FirReg, frame: Frame) -> Word {
         let seq::FirReg { next, clock, reset, reset_value, name, preset, is_async, .. } = register;
-        let (mut next, clock, reset) =
-            (frame.word(next), frame.word(clock), reset.map(|reset| frame.word(reset)));
+        let (mut next, clock) = (frame.word(next), frame.word(clock));
+        let [reset, reset_value] = [reset, reset_value].map(|value| value.map(|value| frame.word(value)));
         if let Some((reset, value)) = reset.zip(reset_value) {
-            next = self.apply(Prim::Mux, &[reset, frame.word(value), next]);
+            next = self.apply(Prim::Mux, &[reset, value, next]);
         }
         self.pins.push(clock);
         let domain = self.domain(clock, reset.filter(|_| is_async));
-        let index = self.netlist.registers.len();
-        let word = self.state(frame.name(name), self.width(next), domain, preset.cloned(), |_, _| next);
-        self.netlist.registers[index].reset_value =
-            reset_value.filter(|_| is_async).map(|value| frame.word(value));
-        word
+        let register = self.declare(op, name, preset, frame);
+        (register.next, register.domain, register.reset_value) =
+            (next, domain, reset_value.filter(|_| is_async));
+        register.word
+    }
+
+    /// A latch, or a register with more events than a domain has, which watches for those itself.
+    fn add_free_state(&mut self, op: OpRef, state: sv::State, frame: Frame) -> Word {
+        let (mut next, mut edges) = (frame.word(state.next), Vec::new());
+        for (event, index) in state.events.iter().map(|&event| frame.word(event)).zip(0..) {
+            if index < state.clocks {
+                self.pins.push(event);
+                self.clock_watches.push(self.netlist.registers.len());
+            }
+            let name = frame.name(format!("{}$edge{index}", state.name).into());
+            let was_low = self.state(name, Bits::ones(1), |this, _| this.not(event));
+            edges.push(self.apply(Prim::And, &[event, was_low]));
+        }
+        if !edges.is_empty() {
+            let fires = self.apply(Prim::Or, &edges);
+            next = self.apply(Prim::Mux, &[fires, next, frame.word(op.result(0))]);
+        }
+        let register = self.declare(op, state.name, state.preset, frame);
+        register.next = next;
+        register.word
     }
 
     fn add_gate(&mut self, clock: Word, enable: Word, name: Name) -> Word {
         self.pins.push(clock);
         let latch = |this: &mut Self, held| this.apply(Prim::Mux, &[clock, held, enable]);
-        let held = self.state(name, 1, Domain::FREE, Some(Bits::zero(1)), latch);
+        let held = self.state(name, Bits::zero(1), latch);
         self.apply(Prim::And, &[clock, held])
     }
 
@@ -90,11 +122,11 @@ impl Flattener<'_> {
         }
         self.pins.push(clock);
         let low = self.not(clock);
-        let was_low = self.state(name, 1, Domain::FREE, Some(Bits::zero(1)), |_, _| low);
+        let was_low = self.state(name, Bits::zero(1), |_, _| low);
         let parts = [self.int(stages - 1, 0), self.apply(Prim::And, &[clock, was_low])];
         let step = self.apply(Prim::Concat, &parts);
         let count_down = |this: &mut Self, count| this.apply(Prim::Sub, &[count, step]);
-        let count = self.state(name, stages, Domain::FREE, Some(Bits::zero(stages)), count_down);
+        let count = self.state(name, Bits::zero(stages), count_down);
         let next = count_down(self, count);
         self.apply(Prim::Extract { low: stages - 1, width: 1 }, &[next])
     }
@@ -139,8 +171,11 @@ impl Flattener<'_> {
         let clocks = ports.iter().map(|port| self.domain(frame.word(port.clock), None)).collect();
         self.pins.extend(ports.iter().map(|port| frame.word(port.clock)));
         let writes = ports.iter().map(|port| self.write(port, shape, frame)).collect();
-        let initial =
-            memory.init.map(|init| memory_file::read(op, init, shape, &self.netlist.sources)).transpose()?;
+        let (initial, initialised) = match memory.init {
+            Some(init) => loaded(memory_file::read(op, init, shape, &self.netlist.sources)?),
+            None => self.raised(frame).contents.get(&op.result(0)).map(filled).unwrap_or_default(),
+        };
+        self.remotes.memories.insert(frame.word(op.result(0)), index);
         self.write_domains.push(clocks);
         self.netlist.memories.push(Memory {
             name: frame.name(memory.name.or_else(|| body.name(op.result(0))).unwrap_or_default()),
@@ -148,7 +183,8 @@ impl Flattener<'_> {
             width: shape.width,
             domain: Domain::FREE,
             writes,
-            initial: initial.unwrap_or_default(),
+            initial,
+            initialised,
         });
         Ok(())
     }
@@ -165,13 +201,59 @@ impl Flattener<'_> {
         let enable = self.apply(Prim::And, &conditions);
         let mask = port.mask.map_or(enable, |mask| frame.word(mask));
         let lanes = self.width(mask);
+        let data = frame.word(port.data);
+        if lanes == shape.width {
+            let enables = self.apply(Prim::Replicate(lanes), &[enable]);
+            return Write { address, data, mask: self.apply(Prim::And, &[mask, enables]) };
+        }
         let lane = |low| {
             let selected = self.apply(Prim::Extract { low, width: 1 }, &[mask]);
             let written = self.apply(Prim::And, &[selected, enable]);
             self.apply(Prim::Replicate(shape.width / lanes), &[written])
         };
         let lanes = (0..lanes).rev().map(lane).collect_vec();
-        Write { address, data: frame.word(port.data), mask: self.apply(Prim::Concat, &lanes) }
+        Write { address, data, mask: self.apply(Prim::Concat, &lanes) }
+    }
+}
+
+/// [`Memory::initial`] and [`Memory::initialised`].
+type Start = (Vec<(u64, Bits)>, Vec<Range<u64>>);
+
+fn loaded(words: Vec<(u64, Bits)>) -> Start {
+    let addresses = words.iter().map(|&(address, _)| address).sorted().dedup();
+    let initialised = joined(addresses.map(|address| address..address + 1));
+    (words, initialised)
+}
+
+fn filled(contents: &sv::Contents) -> Start {
+    let nonzero = contents.runs().filter(|(_, word, _)| !word.is_zero());
+    let words =
+        nonzero.flat_map(|(addresses, word, _)| addresses.map(move |address| (address, word.clone())));
+    let whole = contents.runs().filter_map(|(addresses, _, is_whole)| is_whole.then_some(addresses));
+    (words.collect(), joined(whole))
+}
+
+/// Makes one range of those that touch.
+fn joined(ranges: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
+    ranges.coalesce(|a, b| if a.end == b.start { Ok(a.start..b.end) } else { Err((a, b)) }).collect()
+}
+
+/// A clock that is high at the start, while the inputs are zero, has not risen.
+pub(super) fn start_clock_watches(netlist: &mut Netlist, watches: &[usize]) {
+    let mut evaluator = Evaluator::default();
+    for &watch in watches {
+        let Netlist { graph, registers, memories, .. } = &*netlist;
+        let known = |word: Word| match graph[word].kind {
+            Kind::Register(index) => registers[index as usize].initial.clone(),
+            _ => None,
+        };
+        let read = |memory: u32, address: &Bits| {
+            let Memory { initial, width, .. } = &memories[memory as usize];
+            let word = initial.iter().rfind(|(at, _)| Some(*at) == address.to_u64());
+            word.map_or_else(|| Bits::zero(*width), |(_, word)| word.clone())
+        };
+        let is_low = evaluator.value(graph, registers[watch].next, known, read).clone();
+        netlist.registers[watch].initial = Some(is_low);
     }
 }
 
@@ -200,15 +282,7 @@ pub(super) fn merge_domains(netlist: &mut Netlist, write_domains: &[Vec<u32>]) {
             let clock = domains[domain as usize].clock.expect("a write port has a clock");
             let was_low = graph.add(Kind::Register(registers.len() as u32), 1, &[]);
             let name = Name { local: "$edge".into(), ..memory.name };
-            let (next, initial) = (graph.not(clock), Some(Bits::zero(1)));
-            registers.push(Register {
-                name,
-                word: was_low,
-                next,
-                reset_value: None,
-                domain: Domain::FREE,
-                initial,
-            });
+            registers.push(Register::internal(name, was_low, graph.not(clock), Bits::zero(1)));
             let args = [graph.apply(Prim::And, &[clock, was_low]), write.mask, graph.int(memory.width, 0)];
             write.mask = graph.apply(Prim::Mux, &args);
         }

@@ -4,7 +4,7 @@ use super::Domain;
 use super::flatten::{Flattener, Frame};
 use gatewright_dialects::sv::{self, Edge};
 use gatewright_dialects::word::{self, Prim, Word, Words};
-use gatewright_ir::{Ident, Loc, OpRef, Value, ident};
+use gatewright_ir::{Body, Ident, Loc, OpRef, Value, ident};
 
 /// Something that the design does besides computing.
 #[derive(Clone, Debug)]
@@ -21,8 +21,54 @@ pub(crate) struct Task {
     pub(crate) loc: Loc,
 }
 
+/// Something that the design requires to hold.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Assertion {
+    /// What kind of statement it is.
+    pub check: Check,
+    /// The position of its instance.
+    pub instance: u32,
+    /// Its label.
+    pub label: Option<Ident>,
+    /// The format of its message.
+    pub format: Option<Ident>,
+    /// Where it is.
+    pub loc: Loc,
+    /// When it runs.
+    pub when: When,
+    /// The bit that is high if it fails then.
+    pub fails: Word,
+}
+
+/// The statements that can fail.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) enum When {
+pub enum Check {
+    /// `assert`
+    Assert,
+    /// `assume`
+    Assume,
+    /// `$error`
+    Error,
+    /// `$fatal`
+    Fatal,
+}
+
+impl Check {
+    /// What has happened when it fails.
+    pub(crate) fn failure(self) -> &'static str {
+        match self {
+            Self::Assert => "assertion failed",
+            Self::Assume => "assumption failed",
+            Self::Error => "$error",
+            Self::Fatal => "$fatal",
+        }
+    }
+}
+
+/// When a task runs.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum When {
     /// Once, when the first inputs have settled.
     Start,
     /// When the design has settled, if the guard or an argument has changed.
@@ -39,17 +85,28 @@ pub(crate) enum Action {
     Log,
     /// Writes a line to standard error, after this word.
     Report(&'static str),
-    /// Fails, for this reason.
-    Fail(&'static str),
+    Fail(Check),
     Finish,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Argument {
-    Value(Word),
+    Value {
+        word: Word,
+        is_signed: bool,
+    },
     Text(Ident),
     Time,
+    /// `$sformatf`, whose own arguments come next.
+    Formatted {
+        format: Ident,
+        count: usize,
+    },
 }
+
+/// How deep `$sformatf`s may nest, and how many arguments they may come to.
+const NESTING: u32 = 16;
+const ARGUMENTS: usize = 1 << 16;
 
 /// The file descriptors that Verilog opens for standard output and standard error.
 const STDOUT: [u64; 2] = [1, 0x8000_0001];
@@ -57,16 +114,62 @@ const STDERR: u64 = 0x8000_0002;
 
 impl Task {
     pub(crate) fn values(&self) -> impl Iterator<Item = Word> {
-        self.arguments
-            .iter()
-            .filter_map(|argument| if let Argument::Value(word) = argument { Some(*word) } else { None })
+        self.arguments.iter().filter_map(|argument| match argument {
+            Argument::Value { word, .. } => Some(*word),
+            _ => None,
+        })
+    }
+
+    /// What decides whether it runs.
+    pub(crate) fn triggers(&self, domains: &[Domain]) -> impl Iterator<Item = Word> + use<> {
+        let domain =
+            if let When::Edge(domain) = self.when { domains[domain as usize] } else { Domain::default() };
+        [self.guard].into_iter().chain(domain.clock).chain(domain.reset)
     }
 
     /// All that it depends on.
     pub(crate) fn words(&self, domains: &[Domain]) -> impl Iterator<Item = Word> {
-        let domain =
-            if let When::Edge(domain) = self.when { domains[domain as usize] } else { Domain::default() };
-        self.values().chain([self.guard]).chain(domain.clock).chain(domain.reset)
+        self.values().chain(self.triggers(domains))
+    }
+
+    pub(super) fn assertion(&self) -> Option<Assertion> {
+        let Self { action: Action::Fail(check), instance, label, format, loc, when, guard, .. } = *self
+        else {
+            return None;
+        };
+        Some(Assertion { check, instance, label, format, loc, when, fails: guard })
+    }
+}
+
+/// Whether an op of any dialect, known or not, is named as one that can fail.
+pub(super) fn is_check(op: OpRef) -> bool {
+    let is_word = |word| matches!(word, "assert" | "assume" | "error" | "fatal" | "require" | "ensure");
+    op.name().split(['.', '_']).any(is_word)
+}
+
+/// Appends a value to the arguments of a task.
+fn add_argument(arguments: &mut Vec<Argument>, body: &Body, value: Value, frame: Frame, nesting: u32) {
+    let sampled = |&value: &Value| body.get(value).map(|sv::Sampled { input }| input);
+    let inner = std::iter::successors(Some(value), sampled).take(NESTING as usize).last().unwrap_or(value);
+    let op = body.definer(inner);
+    let function = body.get::<sv::System>(inner).map(|call| call.function.as_str());
+    if let Some(sv::Sformatf { format, arguments: inner }) = body.get(inner)
+        && nesting < NESTING
+        && arguments.len() < ARGUMENTS
+    {
+        arguments.push(Argument::Formatted { format, count: inner.len() });
+        inner.into_iter().for_each(|value| add_argument(arguments, body, value, frame, nesting + 1));
+    } else if let Some(sv::ConstantStr { text }) = body.get(inner) {
+        arguments.push(Argument::Text(text));
+    } else if op.is_some_and(|op| op.is::<sv::Time>() || op.is::<sv::ShortTime>())
+        || matches!(function, Some("time" | "stime" | "realtime"))
+    {
+        arguments.push(Argument::Time);
+    } else if body.ty(value).width().is_none() {
+        arguments.push(Argument::Text("x".into()));
+    } else {
+        let is_signed = matches!(function, Some("signed" | "countones" | "bits"));
+        arguments.push(Argument::Value { word: frame.word(value), is_signed });
     }
 }
 
@@ -142,18 +245,18 @@ impl Flattener<'_> {
 
     fn add_task(&mut self, op: OpRef, when: When, mut guard: Word, frame: Frame) {
         let (body, operands) = (op.body(), op.operands());
-        const ASSERTION: Action = Action::Fail("assertion failed");
-        const ASSUMPTION: Action = Action::Fail("assumption failed");
-        let (action, cond, arguments) = match op.name() {
+        const ASSERTION: Action = Action::Fail(Check::Assert);
+        const ASSUMPTION: Action = Action::Fail(Check::Assume);
+        let (action, cond, values) = match op.name() {
             "sv.write" => (Action::Print, None, operands),
             "sv.fwrite" => match word::constant(body, operands[0]).and_then(|bits| bits.to_u64()) {
                 Some(STDERR) => (Action::Log, None, &operands[1..]),
                 Some(file) if STDOUT.contains(&file) => (Action::Print, None, &operands[1..]),
-                _ => return self.skipped.push(op.loc()),
+                _ => return self.skip(op),
             },
             "sv.finish" | "sv.stop" | "sv.exit" => (Action::Finish, None, operands),
-            "sv.fatal" | "sv.fatal.procedural" => (Action::Fail("$fatal"), None, operands),
-            "sv.error" | "sv.error.procedural" => (Action::Fail("$error"), None, operands),
+            "sv.fatal" | "sv.fatal.procedural" => (Action::Fail(Check::Fatal), None, operands),
+            "sv.error" | "sv.error.procedural" => (Action::Fail(Check::Error), None, operands),
             "sv.warning" | "sv.warning.procedural" => (Action::Report("warning"), None, operands),
             "sv.info" | "sv.info.procedural" => (Action::Report("info"), None, operands),
             "sv.assert" => (ASSERTION, Some(operands[0]), &operands[1..]),
@@ -163,30 +266,27 @@ impl Flattener<'_> {
             "sv.assert_property" => (ASSERTION, Some(operands[0]), &[][..]),
             "sv.assume_property" => (ASSUMPTION, Some(operands[0]), &[][..]),
             "sv.cover" | "sv.fflush" | "sv.fclose" => return,
-            _ => return self.skipped.push(op.loc()),
+            _ => return self.skip(op),
         };
         if self.elaboration.no_assert && matches!(action, Action::Fail(_)) {
             return;
         }
         if let Some(cond) = cond {
             if body.ty(cond).width() != Some(1) {
-                return self.skipped.push(op.loc());
+                return self.skip(op);
             }
             let fails = self.not(frame.word(cond));
             guard = self.apply(Prim::And, &[guard, fails]);
         }
-        let argument = |&value: &Value| match body.definer(value) {
-            Some(op) if op.is::<sv::Time>() || op.is::<sv::ShortTime>() => Argument::Time,
-            Some(op) if op.is::<sv::ConstantStr>() => Argument::Text(op.view::<sv::ConstantStr>().text),
-            _ => Argument::Value(frame.word(value)),
-        };
+        let mut arguments = Vec::new();
+        values.iter().for_each(|&value| add_argument(&mut arguments, body, value, frame, 0));
         let text = |name| op.attr(name)?.as_string();
         self.netlist.tasks.push(Task {
             when,
             guard,
             action,
             format: text(ident!("format_string")).or_else(|| text(ident!("message"))),
-            arguments: arguments.iter().map(argument).collect(),
+            arguments,
             label: text(ident!("label")),
             instance: frame.instance,
             loc: op.loc(),

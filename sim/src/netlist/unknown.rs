@@ -1,11 +1,12 @@
 //! Keeps what has no meaning here, such as a verbatim expression, from affecting a result.
 
-use super::{Kind, Netlist, Write};
+use super::{Action, Argument, Graph, Kind, Netlist, Task, Write};
 use gatewright_dialects::word::Word;
 use gatewright_ir::{Diagnostic, Loc, Result};
 
 /// Fails if an output depends on an unknown value, and drops the tasks and names that do. Each
-/// [`Kind::Unknown`] numbers one of `causes`. Returns where those tasks were.
+/// [`Kind::Unknown`] numbers one of `causes`. An assertion that only shows such a value stays.
+/// Returns where the tasks were that are no assertions.
 pub(super) fn isolate(netlist: &mut Netlist, causes: &[Diagnostic]) -> Result<Vec<Loc>> {
     if causes.is_empty() {
         return Ok(Vec::new());
@@ -20,9 +21,41 @@ pub(super) fn isolate(netlist: &mut Netlist, causes: &[Diagnostic]) -> Result<Ve
         }
     }
     netlist.signals.retain(|signal| cause(signal.word).is_none());
-    let domains = &netlist.domains;
-    let dropped = netlist.tasks.extract_if(.., |task| task.words(domains).any(|word| cause(word).is_some()));
-    Ok(dropped.map(|task| task.loc).collect())
+    let is_check = |task: &Task| matches!(task.action, Action::Fail(_));
+    for argument in
+        netlist.tasks.iter_mut().filter(|task| is_check(task)).flat_map(|task| &mut task.arguments)
+    {
+        if matches!(*argument, Argument::Value { word, .. } if cause(word).is_some()) {
+            *argument = Argument::Text("x".into());
+        }
+    }
+    let (domains, mut skipped) = (&netlist.domains, Vec::new());
+    for task in netlist.tasks.extract_if(.., |task| task.words(domains).any(|word| cause(word).is_some())) {
+        if is_check(&task) { &mut netlist.unchecked } else { &mut skipped }.push(task.loc);
+    }
+    Ok(skipped)
+}
+
+/// Makes every unknown value zero, and lists those that an output or an assertion depends on.
+pub(super) fn take_as_zero(netlist: &mut Netlist, causes: &[Diagnostic]) {
+    if causes.is_empty() {
+        return;
+    }
+    let checks = netlist.tasks.iter().filter(|task| matches!(task.action, Action::Fail(_)));
+    let roots = checks.flat_map(|task| task.triggers(&netlist.domains));
+    let matters = netlist.influence(roots.chain(netlist.outputs.iter().map(|port| port.word)));
+    let (mut graph, mut words) = (Graph::default(), Vec::<Word>::new());
+    for (word, node) in netlist.graph.iter() {
+        let args: Vec<Word> = node.args.iter().map(|arg| words[arg.0 as usize]).collect();
+        words.push(match node.kind {
+            Kind::Unknown(cause) => {
+                netlist.ignored.extend(matters[word.0 as usize].then(|| causes[cause as usize].loc()));
+                graph.int(node.width, 0)
+            }
+            ref kind => graph.add(kind.clone(), node.width, &args),
+        });
+    }
+    netlist.replace_graph(graph, &words);
 }
 
 /// For each word, an unknown value that it depends on.

@@ -85,7 +85,9 @@ impl Simulator {
         let mut unset = |width| random.as_mut().map(|random| crate::random::bits(random, width));
         let (model, state) = (&self.machine.model, &mut self.machine.state);
         for register in &self.netlist.registers {
-            let value = register.initial.clone().or_else(|| unset(self.netlist.graph[register.word].width));
+            let open = !&register.initialised;
+            let noise = (!open.is_zero()).then(|| unset(open.width())).flatten().map(|noise| &noise & &open);
+            let value = register.initial.iter().cloned().chain(noise).reduce(|given, noise| &given | &noise);
             if let Some((slots, value)) = model.words.get(&register.word).zip(value) {
                 slots.iter().zip(value.words()).for_each(|(&slot, &limb)| state[slot as usize] = limb);
             }
@@ -93,7 +95,9 @@ impl Simulator {
         for (memory, planes) in self.netlist.memories.iter().zip(&model.memories) {
             let Some(planes) = planes else { continue };
             let random = (0..memory.depth).map_while(|address| Some((address, unset(memory.width)?)));
-            for (address, word) in random.chain(memory.initial.iter().cloned()) {
+            let given = memory.initialised.iter().filter(|_| seed.is_some()).cloned().flatten();
+            let cleared = given.map(|address| (address, Bits::zero(memory.width)));
+            for (address, word) in random.chain(cleared).chain(memory.initial.iter().cloned()) {
                 word.words()
                     .iter()
                     .enumerate()

@@ -2,7 +2,7 @@
 
 use super::Simulator;
 use crate::format::{Item, format};
-use crate::netlist::{Action, Argument, Netlist, When};
+use crate::netlist::{Action, Argument, Netlist, Task, When};
 use gatewright_dialects::word::{Prim, Word, Words};
 use gatewright_ir::{Bits, Diagnostic};
 use itertools::Itertools;
@@ -151,22 +151,21 @@ impl Simulator {
 
     fn run_task(&mut self, index: usize) {
         let (task, cycle) = (self.netlist.tasks[index].clone(), self.cycle());
-        let item = |argument: &Argument| match *argument {
-            Argument::Value(word) => Item::Number(self.value(word)),
-            Argument::Text(text) => Item::Text(text.as_str()),
-            Argument::Time => Item::Number(Bits::from_u64(64, cycle)),
-        };
-        let items = task.arguments.iter().map(item).collect_vec();
+        let values = task.values().map(|word| self.value(word)).collect_vec();
         let instance = || self.netlist.instance_path(task.instance);
-        let text = format(&task.format.unwrap_or_default(), items, instance);
+        let text = message(&task, values, cycle, &instance);
+        let lossy = || String::from_utf8_lossy(&text).into_owned();
         // A reader that has gone away, as with `| head`, does not stop the design.
         match task.action {
-            Action::Print => _ = self.output.write_all(text.as_bytes()),
-            Action::Log => _ = self.log.write_all(text.as_bytes()),
-            Action::Report(kind) => _ = writeln!(self.log, "{kind}: cycle {cycle}, {}: {text}", instance()),
+            Action::Print => _ = self.output.write_all(&text),
+            Action::Log => _ = self.log.write_all(&text),
+            Action::Report(kind) => {
+                _ = writeln!(self.log, "{kind}: cycle {cycle}, {}: {}", instance(), lossy())
+            }
             Action::Finish => _ = self.progress.stop.get_or_insert(Stop::Finished),
             Action::Fail(_) if matches!(self.progress.stop, Some(Stop::Failed(_))) => {}
-            Action::Fail(reason) => {
+            Action::Fail(check) => {
+                let (reason, text) = (check.failure(), lossy());
                 let message = if text.is_empty() { task.label.unwrap_or_default().to_string() } else { text };
                 let (instance, colon) = (instance(), if message.is_empty() { "" } else { ": " });
                 let summary =
@@ -177,4 +176,25 @@ impl Simulator {
             }
         }
     }
+}
+
+/// The text of a task, given the values of its arguments.
+fn message(task: &Task, mut values: Vec<Bits>, cycle: u64, instance: &dyn Fn() -> String) -> Vec<u8> {
+    // From the last argument back, so that those of a `$sformatf` are ready when it comes.
+    let mut items = Vec::new();
+    for argument in task.arguments.iter().rev() {
+        let item = match *argument {
+            Argument::Value { is_signed, .. } => {
+                let bits = values.pop().expect("each word has a value");
+                if is_signed { Item::Signed(bits) } else { Item::Unsigned(bits) }
+            }
+            Argument::Text(text) => Item::Text(text.as_bytes().into()),
+            Argument::Time => Item::Unsigned(Bits::from_u64(64, cycle)),
+            Argument::Formatted { format: text, count } => {
+                Item::Text(format(&text, items.drain(items.len() - count..).rev(), instance))
+            }
+        };
+        items.push(item);
+    }
+    format(&task.format.unwrap_or_default(), items.into_iter().rev(), instance)
 }

@@ -24,10 +24,12 @@ hw.module @statement(out o: i8) {
   hw.output %0 : i8
 }
 // -----
-hw.module @latch(in %clk: i1) {
-  %r = sv.reg : !hw.inout<i1>
+hw.module @endless(in %clk: i1) {
+  %zero = hw.constant 0 : i32
+  %one = hw.constant 1 : i32
+  %end = comb.replicate %clk : (i1) -> i32
   sv.alwayscomb {
-    sv.if %clk { sv.bpassign %r, %clk : i1 }
+    sv.for %i = %zero to %end step %one : i32 { }
   }
 }
 // -----

@@ -1,209 +1,226 @@
 //! References as parts of variables, and the logic that reads and writes those.
 
 use super::Raiser;
+use super::term::Term;
 use crate::comb::{self, Logic};
 use crate::hw::{self, Array, Record};
 use crate::sv::{ArrayIndex, PartSelectInOut, StructField};
-use crate::word::Meaning;
-use gatewright_ir::{Bits, Op, Result, Value};
+use gatewright_ir::{Bits, Op, Type, Value};
+use smallvec::SmallVec;
+use std::ops::Range;
 
 /// A part of a variable.
-#[derive(Clone)]
 pub(super) struct Place {
     pub(super) variable: Value,
     /// The word, if the variable is a memory.
-    pub(super) address: Option<Value>,
-    /// From the outside in.
+    pub(super) indices: SmallVec<[Term; 2]>,
+    /// What constant selects have narrowed the variable or the word to.
+    pub(super) window: Window,
+    /// The selects within the window, from the first that is not constant on.
     pub(super) steps: Vec<Step>,
 }
 
-/// Takes `width` bits.
-#[derive(Clone, Copy)]
+/// Adjacent bits, which may hang over either end of what they are selected from.
+pub(super) struct Window {
+    low: i64,
+    width: u32,
+    /// Those of them that exist.
+    pub(super) valid: Range<u32>,
+}
+
+/// Takes `width` bits from `index * stride - below` up.
 pub(super) struct Step {
-    start: Start,
-    pub(super) width: u32,
+    index: Term,
+    stride: u32,
+    below: u32,
+    width: u32,
 }
 
-#[derive(Clone, Copy)]
-enum Start {
-    /// With all the bits in range.
-    Fixed(u32),
-    /// `index * stride - below`
-    Moving { index: Value, stride: u32, below: u32 },
-}
-
-impl Place {
-    /// The lowest bit, if that is fixed.
-    pub(super) fn offset(&self) -> Option<u32> {
-        self.steps.iter().map(|step| if let Start::Fixed(low) = step.start { Some(low) } else { None }).sum()
+impl Window {
+    pub(super) fn whole(width: u32) -> Self {
+        Self { low: 0, width, valid: 0..width }
     }
 
-    /// The bits that a write may change, in a variable of `width` bits.
-    pub(super) fn span(&self, width: u32) -> Bits {
-        let (mut low, mut size) = (0, width);
-        for step in &self.steps {
-            let Start::Fixed(start) = step.start else { break };
-            (low, size) = (low + start, step.width);
-        }
-        Bits::ones(size).resize(width).shl(low)
+    fn narrow(&mut self, offset: i64, width: u32) {
+        let low = self.low + offset.min(self.width.into());
+        let within = |bit: i64| bit.clamp(self.valid.start.into(), self.valid.end.into()) as u32;
+        *self = Self { low, width, valid: within(low)..within(low + i64::from(width)) };
+    }
+
+    /// How many of its bits lie below those that exist.
+    fn overhang(&self) -> u32 {
+        if self.valid.is_empty() { 0 } else { (i64::from(self.valid.start) - self.low) as u32 }
     }
 }
 
 impl Raiser<'_> {
-    /// The bits of a value, if it is computed from constants alone.
-    pub(super) fn constant(&mut self, root: Value) -> Option<Bits> {
-        let mut pending = vec![(root, false)];
-        while let Some((value, is_ready)) = pending.pop() {
-            if !is_ready && self.constants.contains_key(&value) {
-                continue;
-            }
-            self.constants.insert(value, None);
-            let Some((op, meaning)) = self.b.definer(value).and_then(|op| Some((op, Meaning::of(op)?)))
-            else {
-                continue;
-            };
-            if is_ready {
-                let operands: Option<Vec<Bits>> =
-                    op.operands().iter().map(|operand| self.constants[operand].clone()).collect();
-                self.constants.insert(
-                    value,
-                    operands.and_then(|operands| meaning.evaluate(op, op.result_index(value)?, operands)),
-                );
-            } else {
-                pending.push((value, true));
-                pending.extend(op.operands().iter().map(|&operand| (operand, false)));
-            }
-        }
-        self.constants[&root].clone()
-    }
-
     /// What a reference refers to, if that is a variable of this module.
     pub(super) fn place(&mut self, reference: Value) -> Option<Place> {
-        self.place_with(reference, &mut |_, index| index)
+        self.place_with(reference, &mut |_, index| index.into())
     }
 
-    pub(super) fn target(&mut self, op: Op, reference: Value) -> Result<Place> {
-        self.place(reference).ok_or_else(|| self.foreign_target(op))
-    }
-
-    pub(super) fn foreign_target(&self, op: Op) -> gatewright_ir::Diagnostic {
-        self.b.op(op).error("cannot be raised unless its target is declared in the same module")
+    /// The variable that a reference is a part of, and the selects from the inside out.
+    pub(super) fn selects(&self, mut reference: Value) -> Option<(Value, SmallVec<[Op; 4]>)> {
+        let mut selects = SmallVec::new();
+        while !self.variables.contains_key(&reference) {
+            let op = self.b.definer(reference).filter(|_| selects.len() <= self.b.op_count())?;
+            selects.push(op.id());
+            reference = *op.operands().first()?;
+        }
+        Some((reference, selects))
     }
 
     /// [`Self::place`], with each index as `resolve` gives it.
     pub(super) fn place_with(
         &mut self,
-        mut reference: Value,
-        resolve: &mut dyn FnMut(&mut Self, Value) -> Value,
+        reference: Value,
+        resolve: &mut dyn FnMut(&mut Self, Value) -> Term,
     ) -> Option<Place> {
-        let mut parts = Vec::new();
-        while !self.variables.contains_key(&reference) {
-            let op = self.b.definer(reference).filter(|_| parts.len() <= self.b.op_count())?;
-            parts.push(op.id());
-            reference = *op.operands().first()?;
+        let (variable, mut selects) = self.selects(reference)?;
+        let (dimensions, width) = match &self.variables[&variable].memory {
+            Some(memory) => (memory.lengths.len(), memory.shape.width),
+            None => (0, self.variables[&variable].width),
+        };
+        let mut place =
+            Place { variable, indices: SmallVec::new(), window: Window::whole(width), steps: Vec::new() };
+        for _ in 0..dimensions {
+            let index = self.b.op(selects.pop()?).get::<ArrayIndex>()?.index;
+            place.indices.push(resolve(self, index));
         }
-        let mut place = Place { variable: reference, address: None, steps: Vec::new() };
-        if self.variables[&reference].memory.is_some() {
-            let index = self.b.op(parts.pop()?).get::<ArrayIndex>()?.index;
-            place.address = Some(resolve(self, index));
-        }
-        for op in parts.into_iter().rev() {
-            let op = self.b.op(op);
-            let (whole, width) = (hw::referent(op.operand_ty(0))?, hw::referent(op.ty())?.width()?);
-            let (index, stride, below) = if let Some(StructField { field, .. }) = op.get() {
-                let record = Record::of_struct(whole)?;
-                let (low, _) = record.span(record.fields().position(|other| other.name == field)?)?;
-                place.steps.push(Step { start: Start::Fixed(low), width });
-                continue;
-            } else if let Some(ArrayIndex { index, .. }) = op.get() {
-                (index, width, 0)
-            } else {
-                let PartSelectInOut { base, decrement, .. } = op.get()?;
-                let stride = Array::of(whole).map_or(Some(1), |array| array.element.width())?;
-                (base, stride, if decrement { width.saturating_sub(stride) } else { 0 })
-            };
-            let index = resolve(self, index);
-            let low = self
-                .constant(index)
-                .and_then(|index| index.clamped(u32::MAX).checked_mul(stride)?.checked_sub(below));
-            let low = low.filter(|low| whole.width().is_some_and(|total| low.saturating_add(width) <= total));
-            place.steps.push(Step {
-                start: low.map_or(Start::Moving { index, stride, below }, Start::Fixed),
-                width,
-            });
+        for select in selects.into_iter().rev() {
+            let step = self.step(select, resolve)?;
+            match self.bits(&step.index).filter(|_| place.steps.is_empty()) {
+                Some(index) => {
+                    let start = i64::from(index.clamped(u32::MAX)) * i64::from(step.stride);
+                    place.window.narrow(start - i64::from(step.below), step.width);
+                }
+                None => place.steps.push(step),
+            }
         }
         Some(place)
     }
 
-    /// The packed bits at a place, in a variable that has the value `whole` or else its own.
-    pub(super) fn read(&mut self, place: &Place, whole: Option<Value>) -> Value {
-        let whole = match place.address {
-            Some(address) => self.read_memory(place.variable, address),
-            None => whole.unwrap_or(self.variables[&place.variable].value),
+    fn step(&mut self, select: Op, resolve: &mut dyn FnMut(&mut Self, Value) -> Term) -> Option<Step> {
+        let op = self.b.op(select);
+        let (whole, width) = (hw::referent(op.operand_ty(0))?, hw::referent(op.ty())?.width()?);
+        if let Some(StructField { field, .. }) = op.get() {
+            let record = Record::of_struct(whole)?;
+            let (low, _) = record.span(record.fields().position(|other| other.name == field)?)?;
+            return Some(Step { index: Bits::from_u64(32, low.into()).into(), stride: 1, below: 0, width });
+        }
+        if let Some(ArrayIndex { index, .. }) = op.get() {
+            return Some(Step { index: resolve(self, index), stride: width, below: 0, width });
+        }
+        let PartSelectInOut { base, decrement, .. } = op.get()?;
+        let stride = Array::of(whole).map_or(Some(1), |array| array.element.width())?;
+        let below = if decrement { width.saturating_sub(stride) } else { 0 };
+        Some(Step { index: resolve(self, base), stride, below, width })
+    }
+
+    /// The packed bits at a place, as they are outside of any process.
+    pub(super) fn read(&mut self, place: &Place) -> Term {
+        let whole = if place.indices.is_empty() {
+            self.variables[&place.variable].value
+        } else {
+            self.read_memory(place)
         };
-        place.steps.iter().fold(whole, |whole, &step| self.take(whole, step))
+        self.read_within(place, &whole.into())
     }
 
-    /// `whole` with `value` put in at the end of `steps`.
-    pub(super) fn write(&mut self, whole: Value, steps: &[Step], value: Value) -> Value {
-        let mut outer = vec![whole];
-        for &step in steps.iter().take(steps.len().saturating_sub(1)) {
-            outer.push(self.take(outer[outer.len() - 1], step));
+    /// The packed bits at a place whose variable or word has the value `whole`.
+    pub(super) fn read_within(&mut self, place: &Place, whole: &Term) -> Term {
+        let valid = &place.window.valid;
+        let bits = self.slice(whole, valid.start, valid.len() as u32);
+        self.select(place, bits)
+    }
+
+    /// The packed bits at a place, given those of its window that exist.
+    pub(super) fn select(&mut self, place: &Place, valid: Term) -> Term {
+        let window = self.pad(&place.window, valid);
+        place.steps.iter().fold(window, |whole, step| self.take(&whole, step))
+    }
+
+    /// The bits of the window that exist, once `value` is written to the place. They were `valid`.
+    pub(super) fn overwrite(&mut self, place: &Place, valid: Term, value: &Term) -> Term {
+        let mut wholes = vec![self.pad(&place.window, valid)];
+        for step in place.steps.iter().take(place.steps.len().saturating_sub(1)) {
+            wholes.push(self.take(&wholes[wholes.len() - 1], step));
         }
-        steps.iter().zip(outer).rev().fold(value, |part, (&step, whole)| self.put(whole, step, part))
+        let outwards = place.steps.iter().zip(wholes).rev();
+        let window = outwards.fold(value.clone(), |part, (step, whole)| self.put(&whole, step, &part));
+        self.clip(&place.window, &window)
     }
 
-    fn take(&mut self, whole: Value, step: Step) -> Value {
-        match step.start {
-            Start::Fixed(low) => self.b.extract(whole, low, step.width),
-            Start::Moving { index, stride, below } => {
-                let (lhs, rhs) = self.shift_operands(whole, index, stride, below);
-                let shifted = self.b.value(comb::ShrU { lhs, rhs, two_state: false });
-                self.b.extract(shifted, 0, step.width)
-            }
+    /// Drops the bits of a window that do not exist.
+    pub(super) fn clip(&mut self, window: &Window, bits: &Term) -> Term {
+        self.slice(bits, window.overhang(), window.valid.len() as u32)
+    }
+
+    /// Puts zeros for the bits of a window that do not exist.
+    fn pad(&mut self, window: &Window, valid: Term) -> Term {
+        let (below, missing) = (window.overhang(), window.width - window.valid.len() as u32);
+        if missing == 0 {
+            return valid;
         }
+        self.join(&[Bits::zero(below).into(), valid, Bits::zero(missing - below).into()])
     }
 
-    fn put(&mut self, whole: Value, step: Step, part: Value) -> Value {
+    fn take(&mut self, whole: &Term, step: &Step) -> Term {
+        let (whole, index) = (self.integer(whole), self.integer(&step.index));
+        if let Some(input) = self.as_array(whole, index, step) {
+            return self.b.value(hw::ArrayGet { input, index }).into();
+        }
+        let (lhs, rhs) = self.shift_operands(whole, index, step);
+        let shifted = self.b.value(comb::ShrU { lhs, rhs, two_state: false });
+        self.b.resize(shifted, step.width).into()
+    }
+
+    fn put(&mut self, whole: &Term, step: &Step, part: &Term) -> Term {
+        let [whole, index, part] = [whole, &step.index, part].map(|term| self.integer(term));
+        if let Some(input) = self.as_array(whole, index, step) {
+            return self.b.value(hw::ArrayInject { input, index, element: part }).into();
+        }
+        let (padded, rhs) = self.shift_operands(whole, index, step);
+        let (total, width) = (self.b.width(whole), self.b.width(padded));
+        let [mask, part] = [self.b.constant(&Bits::ones(step.width)), part].map(|value| {
+            let lhs = self.b.resize(value, width);
+            self.b.value(comb::Shl { lhs, rhs, two_state: false })
+        });
+        let keep = self.b.not(mask);
+        let kept = self.b.and(&[padded, keep]);
+        let merged = self.b.or(&[kept, part]);
+        self.b.extract(merged, step.below, total).into()
+    }
+
+    /// `whole` as an array, if the step picks an element of one with an index of the usual width.
+    fn as_array(&mut self, whole: Value, index: Value, step: &Step) -> Option<Value> {
         let total = self.b.width(whole);
-        match step.start {
-            Start::Fixed(low) => {
-                let end = low + step.width;
-                let parts = [self.b.extract(whole, end, total - end), part, self.b.extract(whole, 0, low)];
-                self.b.concat(&parts)
-            }
-            Start::Moving { index, stride, below } => {
-                let (padded, rhs) = self.shift_operands(whole, index, stride, below);
-                let width = self.b.width(padded);
-                let [mask, part] = [self.b.constant(&Bits::ones(step.width)), part].map(|value| {
-                    let lhs = self.b.resize(value, width);
-                    self.b.value(comb::Shl { lhs, rhs, two_state: false })
-                });
-                let keep = self.b.not(mask);
-                let kept = self.b.and(&[padded, keep]);
-                let merged = self.b.or(&[kept, part]);
-                self.b.extract(merged, below, total)
-            }
-        }
+        let length = u64::from(total.checked_div(step.stride)?);
+        let is_element = step.width == step.stride && total.is_multiple_of(step.stride);
+        (is_element && length > 1 && self.b.width(index) == hw::index_width(length))
+            .then(|| self.b.cast(whole, Array::new(length, Type::int(step.stride)).ty()))
     }
 
     /// `whole` above `below` zeros, and `index * stride`, in one width in which both fit.
-    fn shift_operands(&mut self, whole: Value, index: Value, stride: u32, below: u32) -> (Value, Value) {
+    fn shift_operands(&mut self, whole: Value, index: Value, step: &Step) -> (Value, Value) {
         // The product is wider than the index, which may be as wide as any value can be.
         let index = if self.b.width(index) > 64 {
-            let (fits, low) =
-                (self.b.compare_with(comb::Predicate::Ult, index, u64::MAX), self.b.resize(index, 64));
-            let beyond = self.b.int(64, u64::MAX);
+            let fits = self.b.compare_with(comb::Predicate::Ult, index, u64::MAX);
+            let (low, beyond) = (self.b.resize(index, 64), self.b.int(64, u64::MAX));
             self.b.mux(fits, low, beyond)
         } else {
             index
         };
-        let width = (self.b.width(whole) + below).max(self.b.width(index) + stride.max(1).ilog2() + 1);
-        let zeros = self.b.int(below, 0);
+        let offset = if step.stride == 1 {
+            index
+        } else {
+            let size = self.b.width(index) + step.stride.max(1).ilog2() + 1;
+            let inputs = [self.b.resize(index, size), self.b.int(size, step.stride.into())][..].into();
+            self.b.value(comb::Mul { inputs, two_state: false })
+        };
+        let zeros = self.b.int(step.below, 0);
         let padded = self.b.concat(&[whole, zeros]);
-        let size = self.b.width(index) + stride.max(1).ilog2() + 1;
-        let inputs = [self.b.resize(index, size), self.b.int(size, stride.into())].into_iter().collect();
-        let offset = self.b.value(comb::Mul { inputs, two_state: false });
+        let width = self.b.width(padded).max(self.b.width(offset));
         (self.b.resize(padded, width), self.b.resize(offset, width))
     }
 }

@@ -1,106 +1,127 @@
 //! Turns what a process has left into drivers of its variables, and a process for its tasks.
 
-use super::{Assigned, Process, Timing};
-use crate::comb::{Logic, Mux};
-use crate::sv::raise::{Driver, Raiser};
+use super::{Piece, Process, Timing};
+use crate::comb::Mux;
+use crate::sv::raise::Raiser;
+use crate::sv::raise::drive::{Driver, Update};
+use crate::sv::raise::event::Event;
+use crate::sv::raise::term::Term;
 use crate::sv::{self, Edge};
-use gatewright_ir::{Op, Result, Value};
+use gatewright_ir::Value;
 use itertools::Itertools;
+use std::ops::Range;
+
+/// What a run of bits becomes. Adjacent runs of one kind share a driver.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Logic,
+    Latch,
+    Register {
+        clock: Event,
+        reset: Option<Event>,
+    },
+    /// State that changes on all events of the process.
+    Edges,
+}
+
+struct Run {
+    bits: Range<u32>,
+    kind: Kind,
+    next: Term,
+    reset_value: Option<Term>,
+}
 
 impl Raiser<'_> {
-    /// Makes the process a driver of each run of bits that it assigns.
-    pub(super) fn commit(
-        &mut self,
-        process: Op,
-        timing: &Timing,
-        variable: Value,
-        assigned: Assigned,
-    ) -> Result<()> {
-        let (op, name) = (self.b.op(process), self.variables[&variable].name);
-        let loc = op.loc();
-        if self.b.definer(variable).is_some_and(|op| op.is::<sv::Logic>() && op.parent().is_some()) {
-            return Ok(());
-        }
-        let (mut value, mut reset_value, mut events) = (assigned.value, None, Vec::new());
-        match timing {
-            Timing::Initial => {
-                self.variables[&variable].initial = Some(value);
-                return Ok(());
-            }
-            Timing::Combinational if assigned.always != assigned.sometimes => {
-                return Err(
-                    op.error(format!("does not assign `{name}` on every path, and a latch cannot be raised"))
-                );
-            }
-            Timing::Combinational => {}
-            Timing::Edges(edges) if edges.len() > 2 || edges.iter().any(|(edge, _)| *edge == Edge::Both) => {
-                return Err(op.error(format!(
-                    "assigns `{name}` on more edges than one of a clock and one of a reset"
-                )));
-            }
-            Timing::Edges(edges) => {
-                events.clone_from(edges);
-                if events.len() == 2 {
-                    (value, reset_value) =
-                        self.split_reset(&mut events, value, self.variables[&variable].value);
+    pub(super) fn commit(&mut self, mut p: Process) {
+        let assignments = self.end_assignments(&mut p);
+        if p.timing == Timing::Initial {
+            self.start = assignments;
+            std::mem::take(&mut p.fills).into_iter().for_each(|fill| self.apply(fill));
+        } else {
+            for ((variable, _), runs) in assignments {
+                // A `logic` within a process is automatic: it keeps nothing from one run to the next.
+                if self.b.definer(variable).is_some_and(|op| op.is::<sv::Logic>() && op.parent().is_some()) {
+                    continue;
+                }
+                let runs = runs.iter().map(|(bits, piece)| self.classify(&p.timing, variable, bits, piece));
+                let runs = runs.collect_vec();
+                for alike in
+                    runs.chunk_by(|low, high| low.bits.end == high.bits.start && low.kind == high.kind)
+                {
+                    let driver = self.driver(&p.timing, alike);
+                    self.variables[&variable].drivers.push(driver);
                 }
             }
         }
-        let mut low = 0;
-        for (is_driven, run) in &(0..assigned.sometimes.width()).chunk_by(|&bit| assigned.sometimes.bit(bit))
+        self.keep_tasks(p);
+    }
+
+    fn classify(&mut self, timing: &Timing, variable: Value, bits: Range<u32>, piece: &Piece) -> Run {
+        let next = self.bits_of(piece, &bits);
+        let kind = match timing {
+            Timing::Edges(events) => match events[..] {
+                [clock] => Kind::Register { clock, reset: None },
+                [a, b] if a.literal.level_under(b.literal).is_none() => {
+                    return self.split_reset([a, b], variable, bits, next);
+                }
+                _ => Kind::Edges,
+            },
+            _ if piece.is_certain => Kind::Logic,
+            _ => Kind::Latch,
+        };
+        Run { bits, kind, next, reset_value: None }
+    }
+
+    /// Takes the event that `next` tests first for the reset, and finds the values without and with
+    /// it. Bits that keep their value under reset need only the clock.
+    fn split_reset(&mut self, events: [Event; 2], variable: Value, bits: Range<u32>, next: Term) -> Run {
+        let register = |clock, reset: Option<Event>| Kind::Register {
+            clock,
+            reset: reset.map(|reset| Event { is_reset: true, ..reset }),
+        };
+        if let Term::Value(value) = next
+            && let (source, low) = self.source(value, 0)
+            && let Some(Mux { cond, on_true, on_false, .. }) = self.b.get(source)
         {
-            let width = run.count() as u32;
-            if is_driven {
-                let (value, reset_value) = (
-                    self.b.extract(value, low, width),
-                    reset_value.map(|value| self.b.extract(value, low, width)),
-                );
-                self.variables[&variable].drivers.push(Driver {
-                    low,
-                    value,
-                    reset_value,
-                    events: events.clone(),
-                    loc,
-                });
+            let cond = self.literal(cond);
+            for [clock, reset] in [events, [events[1], events[0]]] {
+                let Some(level) = cond.level_under(reset.literal) else { continue };
+                let (active, idle) = if level { (on_true, on_false) } else { (on_false, on_true) };
+                if self.source(active, low) == (self.variables[&variable].value, bits.start) {
+                    return Run { bits, kind: register(clock, None), next, reset_value: None };
+                }
+                let [active, idle] =
+                    [active, idle].map(|arm| self.slice(&arm.into(), low, bits.len() as u32));
+                return Run {
+                    bits,
+                    kind: register(clock, Some(reset)),
+                    next: idle,
+                    reset_value: Some(active),
+                };
             }
-            low += width;
         }
-        Ok(())
+        Run { bits, kind: register(events[0], Some(events[1])), reset_value: Some(next.clone()), next }
     }
 
-    /// Puts the event that `next` tests last, and gives the values without and with it. A variable
-    /// that keeps its value `held` under reset needs only the clock.
-    fn split_reset(
-        &mut self,
-        events: &mut Vec<(Edge, Value)>,
-        next: Value,
-        held: Value,
-    ) -> (Value, Option<Value>) {
-        let Some(Mux { cond, mut on_true, mut on_false, .. }) = self.b.get(next) else {
-            return (next, Some(next));
+    fn driver(&mut self, timing: &Timing, runs: &[Run]) -> Driver {
+        let mut joined = |parts: Vec<Term>| {
+            let whole = self.join(&parts);
+            self.integer(&whole)
         };
-        let mut tested = cond;
-        if let Some(crate::comb::Xor { inputs, .. }) = self.b.get(cond)
-            && let [inner, mask] = inputs[..]
-            && !events.iter().any(|event| event.1 == cond)
-            && self.constant(mask).is_some_and(|bits| bits.is_ones())
-        {
-            (tested, on_true, on_false) = (inner, on_false, on_true);
-        }
-        let Some(position) = events.iter().rposition(|event| event.1 == tested) else {
-            return (next, Some(next));
+        let value = joined(runs.iter().map(|run| run.next.clone()).collect());
+        let update = match (runs[0].kind, timing) {
+            (Kind::Register { clock, reset }, _) => {
+                let values = runs.iter().filter_map(|run| run.reset_value.clone()).collect();
+                Update::Register { clock, reset: reset.map(|reset| (reset, joined(values))) }
+            }
+            (Kind::Edges, Timing::Edges(events)) => Update::Edges(events.clone()),
+            (Kind::Latch, _) => Update::Latch,
+            _ => Update::Continuous,
         };
-        events.swap(position, 1);
-        let (active, idle) =
-            if events[1].0 == Edge::Rising { (on_true, on_false) } else { (on_false, on_true) };
-        if active == held {
-            events.pop();
-            return (next, None);
-        }
-        (idle, Some(active))
+        Driver { low: runs[0].bits.start, value, update, loc: self.b.location() }
     }
 
-    pub(super) fn keep_tasks(&mut self, p: Process) {
+    fn keep_tasks(&mut self, p: Process) {
         if p.tasks.is_empty() {
             return;
         }
@@ -108,8 +129,8 @@ impl Raiser<'_> {
             Timing::Initial => self.b.build(sv::Initial {}),
             Timing::Combinational => self.b.build(sv::AlwaysComb {}),
             Timing::Edges(events) => {
-                let (edges, signals) = events.into_iter().unzip();
-                self.b.build(sv::Always { signals, edges })
+                let signals = events.iter().map(|event| event.rising).collect();
+                self.b.build(sv::Always { signals, edges: vec![Edge::Rising; events.len()] })
             }
         };
         let mut b = self.b.inside(process, 0);

@@ -147,6 +147,16 @@ impl<'a> Bench<'a> {
         })
     }
 
+    /// For each side, its outputs in the last cycle.
+    pub(crate) fn last_outputs(&mut self, course: &Course) -> [Vec<Bits>; 2] {
+        let (miter, mut last) = (self.miter, Vec::new());
+        self.run::<()>(course, |mut row| {
+            last = miter.outputs.iter().map(|&pair| row.outputs(pair)).collect();
+            Continue(())
+        });
+        [0, 1].map(|side| last.iter().map(|pair| pair[side].clone()).collect())
+    }
+
     /// Runs seeded cycles, and returns them if they show a difference.
     pub(crate) fn try_random(&mut self, seed: u64, length: usize, deadline: Instant) -> Trial {
         let (mut random, mut stimulus) = (fastrand::Rng::with_seed(seed), Stimulus::new(!seed));

@@ -40,26 +40,7 @@ impl Check {
     }
 
     fn compare(&self, input: &Design, result: &Design, pipeline: &Pipeline) -> Result<()> {
-        // A pass may orphan a module, or drop those above the one that was asked for.
-        let mut tops = Vec::from_iter(self.options.tops[0].as_deref().map(Ident::new));
-        for (design, other) in [(input, result), (result, input)] {
-            if tops.is_empty() {
-                let hierarchy = InstanceGraph::compute(design)?;
-                let roots =
-                    design.units().filter(|unit| hw::is_module(unit.op) && hierarchy.is_root(unit.op.id()));
-                tops.extend(
-                    roots
-                        .map(|unit| unit.name())
-                        .filter(|&name| other.lookup(name).is_some_and(hw::is_module)),
-                );
-            }
-        }
-        if tops.is_empty() {
-            return Err(Diagnostic::new(
-                "there is nothing to check: the input and the result share no root module",
-            ));
-        }
-        for top in tops {
+        for top in roots([input, result], &self.options)? {
             let options = Options { tops: [0, 1].map(|_| Some(top.to_string())), ..self.options.clone() };
             let verdict = Miter::new([input, result], &options)?.decide(&options, &|_| {})?;
             let error = match &verdict {
@@ -102,6 +83,28 @@ impl Check {
         };
         blame(input, pipeline, is_wrong, &effect, self.reproducer.as_deref())
     }
+}
+
+/// The top of `options`, or else the roots that a design and what passes have made of it both have.
+pub(crate) fn roots([input, result]: [&Design; 2], options: &Options) -> Result<Vec<Ident>> {
+    // A pass may orphan a module, or drop those above the one that was asked for.
+    let mut tops = Vec::from_iter(options.tops[0].as_deref().map(Ident::new));
+    for (design, other) in [(input, result), (result, input)] {
+        if tops.is_empty() {
+            let hierarchy = InstanceGraph::compute(design)?;
+            let roots =
+                design.units().filter(|unit| hw::is_module(unit.op) && hierarchy.is_root(unit.op.id()));
+            tops.extend(
+                roots.map(|unit| unit.name()).filter(|&name| other.lookup(name).is_some_and(hw::is_module)),
+            );
+        }
+    }
+    if tops.is_empty() {
+        return Err(Diagnostic::new(
+            "there is nothing to check: the input and the result share no root module",
+        ));
+    }
+    Ok(tops)
 }
 
 impl Instrumentation for Check {

@@ -87,6 +87,18 @@ impl std::fmt::Display for Stage {
 }
 
 impl Miter<'_> {
+    /// [`Miter::decide`] for designs that are expected to be equal: it simulates only if their registers do not correspond.
+    pub(crate) fn prove(&self, options: &Options) -> Result<Verdict> {
+        let effort = Effort { level: 0, deadline: Instant::now() + options.timeout.min(FOREVER) };
+        if let Break(Finding::Proof) =
+            Prover::new(&System::new(self, Memories::AsWords), &|_| {}).correspond(effort)
+        {
+            return Ok(Verdict::Proved);
+        }
+        let timeout = effort.deadline.saturating_duration_since(Instant::now());
+        self.decide(&Options { timeout, ..options.clone() }, &|_| {})
+    }
+
     /// Compares the two designs, and tells `progress` what it is at.
     pub fn decide(&self, options: &Options, progress: &dyn Fn(Stage)) -> Result<Verdict> {
         let deadline = Instant::now() + options.timeout.min(FOREVER);

@@ -27,6 +27,7 @@ mod blame;
 mod blast;
 mod check;
 mod classes;
+mod compile;
 mod conjecture;
 mod correspond;
 mod cosimulate;
@@ -57,6 +58,7 @@ mod window;
 
 pub use blame::blame;
 pub use check::Check;
+pub use compile::{Compile, Gap, Judgement, replace_opaque};
 pub use counterexample::Counterexample;
 pub use decide::{Stage, Undecided, Verdict};
 pub use miter::{Miter, Options, Reset};

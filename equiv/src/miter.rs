@@ -51,7 +51,8 @@ pub(crate) type Cycle = Vec<Bits>;
 
 /// Two designs, A and B, whose ports match.
 pub struct Miter<'a> {
-    pub(crate) designs: [&'a Design; 2],
+    /// None if the netlists say more than the outputs of the designs do.
+    pub(crate) designs: Option<[&'a Design; 2]>,
     pub(crate) sides: [Netlist; 2],
     /// For each side, the words that an output depends on.
     pub(crate) live: [Vec<bool>; 2],
@@ -89,7 +90,14 @@ impl<'a> Miter<'a> {
             Ok(netlist)
         };
         let (a, b): (Result<_>, Result<_>) = rayon::join(|| elaborate(0), || elaborate(1));
-        let sides = [a?, b?];
+        Self::of_netlists(Some(designs), [a?, b?], options)
+    }
+
+    pub(crate) fn of_netlists(
+        designs: Option<[&'a Design; 2]>,
+        sides: [Netlist; 2],
+        options: &Options,
+    ) -> Result<Self> {
         let mut differences = Vec::new();
         // A tool may drop a black box that has no inputs, and on which nothing depends.
         let used = sides.each_ref().map(|side| side.influence(side.outputs.iter().map(|port| port.word)));

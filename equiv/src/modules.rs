@@ -15,7 +15,7 @@ use gatewright_dialects::hw::params::Parameter;
 use gatewright_dialects::hw::{self, InstanceGraph};
 use gatewright_ir::clone::{Excerpt, Outside};
 use gatewright_ir::pass::DesignAnalysis;
-use gatewright_ir::{Design, Ident, Op, OpRef, OpState, Result, SymbolName, Type};
+use gatewright_ir::{Design, Ident, Op, OpRef, OpState, Result};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 
@@ -41,7 +41,7 @@ impl<'a> Modules<'a> {
     /// None if the method does not apply.
     pub(crate) fn new(miter: &Miter<'a>, options: &Options) -> Option<Self> {
         let hierarchy = |side: usize| {
-            let design = miter.designs[side];
+            let design = miter.designs?[side];
             let graph = InstanceGraph::compute(design).ok()?;
             let top = design.lookup(miter.sides[side].instances[0].module)?.id();
             let others = design.ops().filter(|&op| !hw::is_module(op) && design.unit(op.id()).is_none());
@@ -131,7 +131,9 @@ impl Hierarchy<'_> {
         while let Some(module) = pending.pop() {
             let (op, name) = (self.design.top().op(module), self.name(module));
             match self.design.unit(module) {
-                Some(_) if module != root && boxed.contains(&name) => declare(&mut design, name, op),
+                Some(_) if module != root && boxed.contains(&name) => {
+                    hw::add_external_module(&mut design, name, &hw::ports(op).collect_vec(), op.loc());
+                }
                 Some(unit) => {
                     design.add_unit(&OpState::of(op), unit.body.clone(), op.loc(), None);
                     pending.extend(
@@ -146,16 +148,6 @@ impl Hierarchy<'_> {
         }
         Ok(design)
     }
-}
-
-/// Adds a module without a body, with the ports of `like`.
-fn declare(design: &mut Design, name: Ident, like: OpRef) {
-    let (visibility, port_attrs, port_locs, parameters, verilog_name) = Default::default();
-    let (name, signature) = (SymbolName(name), Type::NONE);
-    let module =
-        hw::ExternModule { name, visibility, signature, port_attrs, port_locs, parameters, verilog_name };
-    let module = design.builder().locate(like.loc()).build(module);
-    hw::set_ports(design.top_mut(), module, &hw::ports(like).collect_vec());
 }
 
 #[cfg(test)]

@@ -1,31 +1,41 @@
-//! Undefined results, given another value. If a difference then changes, it has rested on one.
+//! Undefined results, given another value than zero.
 
 use gatewright_dialects::comb::Predicate;
 use gatewright_dialects::word::{Prim, Word, Words};
 use gatewright_ir::Bits;
-use gatewright_sim::netlist::{Graph, Kind, Netlist, Node};
+use gatewright_sim::netlist::{Graph, Kind, Netlist, Node, UNDEFINED_INPUTS};
 use itertools::Itertools;
 
-/// A copy in which a division by zero, and an element or a word out of range, gives ones and not
-/// zeros. None if nothing that is `live` can be undefined.
+/// A copy in which a division by zero, and an element or a word out of range, gives ones. If a
+/// difference then changes, it has rested on one. None if nothing that is `live` can be undefined.
 pub(crate) fn with_ones(netlist: &Netlist, live: &[bool]) -> Option<Netlist> {
     let mut nodes = netlist.graph.iter();
     nodes.find(|&(word, node)| live[word.0 as usize] && hazard(netlist, node).is_some())?;
+    Some(filled_with(netlist.clone(), Kind::Constant(Bits::ones(1))))
+}
+
+/// Makes those results an X, in a netlist that has the [`UNDEFINED_INPUTS`].
+pub(crate) fn with_free_undefined(netlist: Netlist) -> Netlist {
+    let x = netlist.inputs.iter().rposition(|port| *port.name == *UNDEFINED_INPUTS[0]);
+    filled_with(netlist, Kind::Input(x.expect("an X is an input") as u32))
+}
+
+fn filled_with(mut netlist: Netlist, bit: Kind) -> Netlist {
     let (mut graph, mut words) = (Graph::default(), Vec::<Word>::new());
+    let bit = graph.add(bit, 1, &[]);
     for (_, node) in netlist.graph.iter() {
         let args = node.args.iter().map(|arg| words[arg.0 as usize]).collect_vec();
         let mut word = graph.add(node.kind.clone(), node.width, &args);
-        if let (Some((predicate, bound)), Some(&last)) = (hazard(netlist, node), args.last()) {
+        if let (Some((predicate, bound)), Some(&last)) = (hazard(&netlist, node), args.last()) {
             let bound = graph.int(graph[last].width, bound);
             let is_undefined = graph.apply(Prim::Compare(predicate), &[last, bound]);
-            let ones = graph.constant(Bits::ones(node.width));
-            word = graph.apply(Prim::Mux, &[is_undefined, ones, word]);
+            let filling = graph.apply(Prim::Replicate(node.width), &[bit]);
+            word = graph.apply(Prim::Mux, &[is_undefined, filling, word]);
         }
         words.push(word);
     }
-    let mut copy = netlist.clone();
-    copy.replace_graph(graph, &words);
-    Some(copy)
+    netlist.replace_graph(graph, &words);
+    netlist
 }
 
 /// If a node may be undefined, how its last argument then compares with a number.

@@ -1,4 +1,5 @@
 //! Readers of formats other than MLIR text.
 
 pub mod calyx;
+pub mod verilog;
 pub mod yosys;

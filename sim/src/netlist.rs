@@ -6,6 +6,7 @@
 //! and memories take, at once, values computed from before the round. Rounds follow one another
 //! until nothing changes, which is how derived clocks and asynchronous resets settle.
 
+mod black_box;
 mod clocks;
 mod evaluate;
 mod flatten;
@@ -214,7 +215,14 @@ pub struct Elaboration {
     /// error. [`Netlist::ignored`] says where.
     #[doc(hidden)]
     pub ignores_unknowns: bool,
+    /// Whether an X and a Z are the [`UNDEFINED_INPUTS`], and not zero.
+    #[doc(hidden)]
+    pub frees_undefined: bool,
 }
+
+/// The names of two inputs of one bit, which stand for every X and for every Z.
+#[doc(hidden)]
+pub const UNDEFINED_INPUTS: [&str; 2] = ["$x", "$z"];
 
 impl Netlist {
     /// Lowers a copy of a design and flattens it.
@@ -250,6 +258,28 @@ impl Netlist {
     #[doc(hidden)]
     pub fn assertions(&self) -> impl Iterator<Item = Assertion> {
         self.tasks.iter().filter_map(Task::assertion)
+    }
+
+    /// Makes a word an output.
+    #[doc(hidden)]
+    pub fn add_output(&mut self, name: Ident, word: Word) {
+        self.outputs.push(Port {
+            name,
+            width: self.graph[word].width,
+            word,
+            is_clock: false,
+            black_box: None,
+        });
+    }
+
+    /// Adds to the top module a register that starts at zero, and gives its value.
+    #[doc(hidden)]
+    pub fn add_register(&mut self, name: Ident, next: Word, domain: u32) -> Word {
+        let width = self.graph[next].width;
+        let word = self.graph.add(Kind::Register(self.registers.len() as u32), width, &[]);
+        let register = Register::internal(Name { instance: 0, local: name }, word, next, Bits::zero(width));
+        self.registers.push(Register { domain, ..register });
+        word
     }
 
     /// Fails if an assertion cannot be run.

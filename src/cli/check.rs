@@ -1,5 +1,7 @@
 //! The `--check` of `verilog` and `opt`.
 
+pub(super) mod text;
+
 use super::equiv::{parse_seconds, status};
 use super::programs::{Comparison, Test};
 use super::session::{Session, Status};
@@ -15,9 +17,9 @@ use std::time::Duration;
 /// The flags with which a command proves its own result.
 #[derive(clap::Args)]
 pub(super) struct CheckFlags {
-    /// Prove that the passes have not changed the circuit
+    /// Prove that the result is the same circuit as the input
     #[arg(long)]
-    check: bool,
+    pub(super) check: bool,
     /// Give the proof this many seconds for each root module
     #[arg(long, value_name = "S", value_parser = parse_seconds, default_value = "300", requires = "check")]
     check_timeout: Duration,
@@ -79,7 +81,7 @@ impl CheckFlags {
         session: &Session,
         manager: &mut PassManager,
         design: &mut Design,
-        top: Option<String>,
+        defines: &[String],
     ) -> Result<Option<Status>> {
         if self.check && design.ops().any(is_component) {
             let input = design.clone();
@@ -92,8 +94,7 @@ impl CheckFlags {
             });
         }
         let mut options = Options::default();
-        (options.tops, options.defines, options.timeout) =
-            ([top, None], self.defines.clone(), self.check_timeout);
+        (options.defines, options.timeout) = (defines.to_vec(), self.check_timeout);
         let check = Check::new(options, Some(self.check_reproducer.clone()));
         if self.check {
             manager.instrument(check.clone());

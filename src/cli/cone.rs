@@ -26,7 +26,7 @@ pub(super) struct Cone {
 
 impl Cone {
     pub(super) fn run(self, session: &Session) -> Result<Status> {
-        let mut design = self.input.load(session)?;
+        let mut design = self.input.under(&self.top).load(session)?;
         let graph = InstanceGraph::compute(&design).map_err(|error| error.locate(design.sources()))?;
         let top = graph.top(&design, self.top.as_deref())?;
         let name = design.top().op(top).symbol().unwrap_or_default();

@@ -10,6 +10,7 @@ use gatewright_equiv::{Counterexample, Miter, Options, Reset, Stage, Undecided, 
 use gatewright_ir::{Design, Diagnostic, Result};
 use gatewright_sim::wave::Selection;
 use indicatif::HumanCount;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -92,7 +93,7 @@ impl Equiv {
     pub(super) fn run(self, session: &Session) -> Result<Status> {
         let (start, mut options) = (Instant::now(), self.options());
         let watchdog = Watchdog::start(options.timeout, "reading the designs");
-        let (mut a, mut b) = (Input::new(&self.a).read(session)?, Input::new(&self.b).read(session)?);
+        let (mut a, mut b) = self.read(session, &options)?;
         if self.data.is_some() || [&a, &b].iter().all(|design| design.ops().any(is_component)) {
             return self.compare_programs(session, watchdog, [&a, &b]);
         }
@@ -126,6 +127,25 @@ impl Equiv {
         };
         session.write(None, &[text])?;
         Ok(status(&verdict))
+    }
+
+    /// Verilog does not declare its black boxes, so it is read second, with those of the other design.
+    fn read(
+        &self,
+        session: &Session,
+        options: &Options,
+    ) -> Result<(ManuallyDrop<Design>, ManuallyDrop<Design>)> {
+        let a = Input::new(&self.a, &self.defines).under(&options.tops[0]);
+        let b = Input::new(&self.b, &self.defines).under(&options.tops[1]);
+        let in_turn = |first: Input, mut second: Input| {
+            let design = first.read(session)?;
+            second.verilog.know_black_boxes(&design);
+            second.read(session).map(|other| (design, other))
+        };
+        if a.is_named_as_verilog() && !b.is_named_as_verilog() {
+            return in_turn(b, a).map(|(b, a)| (a, b));
+        }
+        in_turn(a, b)
     }
 
     fn compare_programs(

@@ -1,4 +1,4 @@
-//! Formats that are not inputs, and how to turn each into one that is.
+//! Tells the language of a file, and how to turn one that is no input into one that is.
 
 use gatewright_ir::{Diagnostic, Result};
 use std::path::Path;
@@ -20,34 +20,50 @@ pub(super) fn refuse_binary(name: &str, bytes: &[u8]) -> Result<()> {
     Err(refusal(name, format, advice))
 }
 
-/// Refuses a design that is plainly in another language, by its extension or by how it starts.
-pub(super) fn refuse_language(name: &str, text: &str) -> Result<()> {
+/// Refuses a design that is plainly FIRRTL, by its extension or by how it starts.
+pub(super) fn refuse_firrtl(name: &str, text: &str) -> Result<()> {
+    let first = first_lines(text).next().unwrap_or("");
+    let starts_firrtl = first.starts_with("FIRRTL version") || first.starts_with("circuit ");
+    let has_circuit = first_lines(text).any(|line| line.starts_with("firrtl.circuit"));
+    if has_extension(name, &["fir"]) || starts_firrtl || has_circuit {
+        let advice = "lower it to the core dialects: `firtool IN --ir-hw -o design.mlir`";
+        return Err(refusal(name, "FIRRTL", advice));
+    }
+    Ok(())
+}
+
+/// Whether a design is Verilog, by its extension or by how it starts.
+pub(super) fn is_verilog(name: &str, text: &str) -> bool {
+    let first = first_lines(text).next().unwrap_or("");
+    let is_name = |text: &str| text.starts_with(|c: char| c.is_alphabetic() || c == '_' || c == '\\');
+    let starts_module =
+        first.strip_prefix("module ").is_some_and(|rest| is_name(rest) && !rest.starts_with("attributes"));
+    let starts_other = ["`", "(*", "/*", "typedef "].iter().any(|start| first.starts_with(start));
+    has_extension(name, &["v", "sv", "vh", "svh"]) || starts_module || starts_other
+}
+
+/// What to do with Verilog that is beyond the reader.
+pub(super) fn through_yosys(name: &str) -> String {
+    let file = if name == "<stdin>" { "IN" } else { name };
+    let script = "hierarchy -auto-top; proc; memory_collect; opt_clean; write_json design.json";
+    let file = shlex::try_quote(file).unwrap_or("IN".into());
+    format!(
+        "for Verilog beyond what Gatewright and CIRCT write, read a netlist: `yosys -p '{script}' -f 'verilog -sv' {file}`"
+    )
+}
+
+pub(super) fn has_extension(name: &str, extensions: &[&str]) -> bool {
     let extension = Path::new(name).extension().unwrap_or_default();
-    let is = |extensions: &[&str]| extensions.iter().any(|known| extension.eq_ignore_ascii_case(known));
+    extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
+
+/// The lines with which a text starts, less blank ones and comments.
+fn first_lines(text: &str) -> impl Iterator<Item = &str> {
     let text = text.trim_start_matches('\u{feff}').trim_start();
     let text =
         text.strip_prefix("/*").and_then(|rest| rest.split_once("*/")).map_or(text, |(_, after)| after);
     let lines = text.lines().take(LINES).map(str::trim);
-    let mut lines =
-        lines.filter(|line| !line.is_empty() && !line.starts_with("//") && !line.starts_with(';'));
-    let first = lines.clone().next().unwrap_or("");
-    let is_word = |text: &str| text.starts_with(char::is_alphabetic);
-
-    let starts_firrtl = first.starts_with("FIRRTL version") || first.starts_with("circuit ");
-    if is(&["fir"]) || starts_firrtl || lines.any(|line| line.starts_with("firrtl.circuit")) {
-        return Err(refusal(
-            name,
-            "FIRRTL",
-            "lower it to the core dialects: `firtool IN --ir-hw -o design.mlir`",
-        ));
-    }
-    let starts_module =
-        first.strip_prefix("module ").is_some_and(|rest| is_word(rest) && !rest.starts_with("attributes"));
-    if is(&["v", "sv", "vh", "svh"]) || starts_module || first.strip_prefix('`').is_some_and(is_word) {
-        let script = "read_verilog -sv IN; hierarchy -auto-top; proc; memory_collect; opt_clean; write_json design.json";
-        return Err(refusal(name, "Verilog", &format!("make a netlist of it: `yosys -p '{script}'`")));
-    }
-    Ok(())
+    lines.filter(|line| !line.is_empty() && !line.starts_with("//") && !line.starts_with(';'))
 }
 
 fn refusal(name: &str, format: &str, advice: &str) -> Diagnostic {

@@ -29,7 +29,7 @@ pub(super) struct Graph {
 
 impl Graph {
     pub(super) fn run(self, session: &Session) -> Result<Status> {
-        let design = self.input.load(session)?;
+        let design = self.input.under(&self.top).load(session)?;
         let graph = InstanceGraph::compute(&design).map_err(|error| error.locate(design.sources()))?;
         let top = (self.top.is_some() || !self.hierarchy)
             .then(|| graph.top(&design, self.top.as_deref()))

@@ -3,24 +3,47 @@
 use super::foreign;
 use super::session::Session;
 use gatewright_dialects::calyx::{self, passes::Lowering};
+use gatewright_import::verilog;
 use gatewright_ir::{Design, Diagnostic, Loc, Result, file};
 use std::io;
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 pub(super) struct Input {
     /// The design, or `-` for standard input
     #[arg(value_name = "IN")]
     path: PathBuf,
-    /// A folder in which to look for Calyx imports
+    /// A folder in which to look for Calyx imports and Verilog includes
     #[arg(short = 'l', long = "lib-path", value_name = "DIR")]
     libraries: Vec<PathBuf>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=TEXT]")]
+    pub(super) defines: Vec<String>,
+    /// What the command knows that a reader of Verilog can use.
+    #[arg(skip)]
+    pub(super) verilog: verilog::Options,
 }
 
 impl Input {
-    pub(super) fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), libraries: Vec::new() }
+    pub(super) fn new(path: &Path, defines: &[String]) -> Self {
+        Self {
+            path: path.to_owned(),
+            libraries: Vec::new(),
+            defines: defines.to_vec(),
+            verilog: Default::default(),
+        }
+    }
+
+    /// The same, for a command that needs only `top` and what that uses.
+    pub(super) fn under(&self, top: &Option<String>) -> Self {
+        let mut input = self.clone();
+        input.verilog.top.clone_from(top);
+        input
+    }
+
+    pub(super) fn is_named_as_verilog(&self) -> bool {
+        foreign::is_verilog(&self.path.to_string_lossy(), "")
     }
 
     /// The design as hardware: any Calyx in it is lowered.
@@ -37,25 +60,28 @@ impl Input {
     /// The design as it is written. It is never dropped: the process ends sooner without freeing it.
     pub(super) fn read(&self, session: &Session) -> Result<ManuallyDrop<Design>> {
         let (name, text) = read_text(&self.path)?;
-        foreign::refuse_language(&name, &text)?;
+        foreign::refuse_firrtl(&name, &text)?;
         let registry = session.registry.clone();
-        let design = if is_calyx(&self.path, &text) {
-            gatewright_import::calyx::read(registry, &name, text, &self.libraries)
-        } else if gatewright_import::yosys::recognises(&text) {
-            gatewright_import::yosys::read(registry, &name, text)
-        } else {
-            Design::parse(registry, &name, text)
-        }?;
+        let design =
+            if foreign::has_extension(&name, &["futil"]) || gatewright_import::calyx::recognises(&text) {
+                gatewright_import::calyx::read(registry, &name, text, &self.libraries)
+            } else if gatewright_import::yosys::recognises(&text) {
+                gatewright_import::yosys::read(registry, &name, text)
+            } else if foreign::is_verilog(&name, &text) {
+                let mut options = self.verilog.clone();
+                (options.defines, options.include_folders) = (self.defines.clone(), self.libraries.clone());
+                let design = verilog::read(registry, [(name.clone(), text)], &options);
+                design.map_err(|error| {
+                    if error.position().is_some() { error.help(foreign::through_yosys(&name)) } else { error }
+                })
+            } else {
+                Design::parse(registry, &name, text)
+            }?;
         if design.ops().next().is_none() {
             session.report(&Loc::UNKNOWN.warning(format!("{name} defines nothing")));
         }
         Ok(ManuallyDrop::new(design))
     }
-}
-
-fn is_calyx(path: &Path, text: &str) -> bool {
-    path.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("futil"))
-        || gatewright_import::calyx::recognises(text)
 }
 
 /// What messages call a file, and its text.

@@ -131,7 +131,7 @@ impl Opt {
         let mut options = PrintOptions::default();
         (options.generic, options.debug_info) = (self.mlir_print_op_generic, self.mlir_print_debuginfo);
         self.watch.instrument(manager.set_verify(self.verify_each), options, &session.registry)?;
-        let result = self.check.run_passes(session, &mut manager, &mut design, None);
+        let result = self.check.run_passes(session, &mut manager, &mut design, &self.input.defines);
         self.watch.report(&manager, session);
         if let Some(status) = result? {
             return Ok(status);

@@ -57,9 +57,6 @@ pub(super) struct Sim {
     /// The seed for `--init random`
     #[arg(long, value_name = "SEED", default_value_t = 0)]
     init_seed: u64,
-    /// Define a macro
-    #[arg(short = 'D', value_name = "NAME[=TEXT]")]
-    defines: Vec<String>,
     /// Tie the outputs of modules without a body to zero
     #[arg(long)]
     stub_externs: bool,
@@ -105,7 +102,7 @@ impl Sim {
         options.random_state = (self.init == Init::Random).then_some(self.init_seed);
         options.outputs_only = self.wave.is_none();
         let elaboration = &mut options.elaboration;
-        (elaboration.top, elaboration.defines) = (self.top.clone(), self.defines.clone());
+        (elaboration.top, elaboration.defines) = (self.top.clone(), self.input.defines.clone());
         elaboration.externs = if self.stub_externs { Externs::Stub } else { Externs::Refuse };
         elaboration.no_assert = self.no_assert;
         options
@@ -117,7 +114,7 @@ impl Sim {
             let wave = self.wave.as_deref().map(|path| (path, self.wave_scope.as_deref(), cycles));
             return self.calyx.run(session, &self.input, self.options(), self.cycles, wave);
         }
-        let design = self.input.load(session)?;
+        let design = self.input.under(&self.top).load(session)?;
         let (mut simulator, vectors) = self.load(&design)?;
         simulator.netlist().warnings.iter().for_each(|warning| session.report(warning));
         let source = self.source(&mut simulator, vectors, session)?;

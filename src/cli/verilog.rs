@@ -1,15 +1,17 @@
 //! `gatewright verilog`
 
 use super::check::CheckFlags;
+use super::check::text::{Compiled, File};
 use super::input::Input;
 use super::session::{Session, Status, cannot_write};
 use crate::pipelines::{self, Level};
 use clap::ValueEnum;
 use gatewright_dialects::calyx::passes::{Lowering, Target};
-use gatewright_emit::verilog::{self, File, Locations, Options};
+use gatewright_emit::verilog::{self, Locations, Options};
+use gatewright_equiv::Compile;
 use gatewright_ir::file::Staged;
 use gatewright_ir::pass::PassManager;
-use gatewright_ir::{Diagnostic, Result};
+use gatewright_ir::{Design, Diagnostic, Result};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -59,27 +61,35 @@ enum Init {
 impl Verilog {
     pub(super) fn run(mut self, session: &Session) -> Result<Status> {
         let target = if self.synthesis { Target::Synthesis } else { Target::Testbench };
-        let mut design = self.input.read(session)?;
+        let mut design = self.input.under(&self.top).read(session)?;
         if let Some(status) = self.check.test_lowering(session, &design)? {
             return Ok(status);
         }
         super::input::lower(session, &mut design, Lowering::new(target).plain(self.level == 0))?;
         let level = if self.level == 0 { Level::Plain } else { Level::Optimised };
-        let mut manager =
-            PassManager::from(pipelines::to_verilog(&session.registry, self.top.as_deref(), level)?);
+        let pipeline = pipelines::to_verilog(&session.registry, self.top.as_deref(), level)?;
+        let input = self.check.check.then(|| design.clone());
+        let mut manager = PassManager::from(pipeline.clone());
         // The built-in passes are verified one by one in debug builds, and so in every test.
         manager.set_verify(cfg!(debug_assertions));
-        if let Some(status) = self.check.run_passes(session, &mut manager, &mut design, self.top)? {
-            return Ok(status);
-        }
+        session.run_passes(&mut manager, &mut design)?;
 
-        let mut options = Options::default();
-        options.init_zero = self.init == Init::Zero;
-        options.locations = if self.locations { Locations::Plain } else { Locations::None };
-        options.lowering = self.lowering_options;
+        let files = self.write(&design)?;
+        if let Some(input) = &input {
+            let compiled = Compiled {
+                input,
+                pipeline: &pipeline,
+                lowered: &design,
+                files: &files,
+                write: &|design| self.write(design),
+            };
+            if let Some(status) = self.check.prove_verilog(session, compiled, self.what_to_prove())? {
+                return Ok(status);
+            }
+        }
         match &self.split {
-            Some(folder) => write_files(folder, &verilog::split(&design, &options)?)?,
-            None => session.write(self.output.as_deref(), &verilog::single(&design, &options)?)?,
+            Some(folder) => write_files(folder, &files)?,
+            None => session.write(self.output.as_deref(), &files[0].1)?,
         }
         if let Some((depfile, target)) =
             self.depfile.zip(self.output.or(self.split.map(|folder| folder.join("filelist.f"))))
@@ -88,25 +98,47 @@ impl Verilog {
         }
         Ok(Status::Done)
     }
+
+    /// Without `--split` there is one file, whose name is for messages.
+    fn write(&self, design: &Design) -> Result<Vec<File>> {
+        let mut options = Options::default();
+        options.init_zero = self.init == Init::Zero;
+        options.locations = if self.locations { Locations::Plain } else { Locations::None };
+        options.lowering.clone_from(&self.lowering_options);
+        Ok(match self.split {
+            Some(_) => {
+                verilog::split(design, &options)?.into_iter().map(|file| (file.path, file.text)).collect()
+            }
+            None => vec![("<output>.sv".into(), verilog::single(design, &options)?)],
+        })
+    }
+
+    fn what_to_prove(&self) -> Compile {
+        let mut compile = Compile::default();
+        compile.options.tops[0].clone_from(&self.top);
+        compile.options.defines.clone_from(&self.input.defines);
+        compile.starts_at_zero = self.init == Init::Zero;
+        compile
+    }
 }
 
 /// No file is replaced until all have been written, so that the folder never holds a mixture.
 fn write_files(folder: &Path, files: &[File]) -> Result<()> {
-    for file in files {
+    for (path, _) in files {
         // A link within the folder could lead out of it, so none is followed.
         let mut within =
-            file.path.ancestors().filter(|part| !part.as_os_str().is_empty()).map(|part| folder.join(part));
+            path.ancestors().filter(|part| !part.as_os_str().is_empty()).map(|part| folder.join(part));
         if let Some(link) = within.find(|path| path.is_symlink()) {
             return Err(Diagnostic::new(format!("cannot write through the link {}", link.display())));
         }
     }
-    let paths: Vec<PathBuf> = files.iter().map(|file| folder.join(&file.path)).collect();
+    let paths: Vec<PathBuf> = files.iter().map(|(path, _)| folder.join(path)).collect();
     for parent in paths.iter().filter_map(|path| path.parent()) {
         fs::create_dir_all(parent)
             .map_err(|why| Diagnostic::new(format!("cannot make the folder {}: {why}", parent.display())))?;
     }
     let staged =
-        paths.iter().zip(files).map(|(path, file)| Staged::new(path, &file.text).map_err(cannot_write(path)));
+        paths.iter().zip(files).map(|(path, (_, text))| Staged::new(path, text).map_err(cannot_write(path)));
     let staged = staged.collect::<Result<Vec<_>>>()?;
     paths.iter().zip(staged).try_for_each(|(path, file)| file.commit().map_err(cannot_write(path)))
 }

@@ -117,6 +117,17 @@ pub fn add_module(design: &mut Design, name: Ident, ports: &[Port], body: Body, 
     module
 }
 
+/// Adds a module without a body to the end of a design.
+pub fn add_external_module(design: &mut Design, name: Ident, ports: &[Port], loc: Loc) -> Op {
+    let (visibility, port_attrs, port_locs, parameters, verilog_name) = Default::default();
+    let (name, signature) = (SymbolName(name), Type::NONE);
+    let module =
+        ExternModule { name, visibility, signature, port_attrs, port_locs, parameters, verilog_name };
+    let module = design.builder().locate(loc).build(module);
+    set_ports(design.top_mut(), module, ports);
+    module
+}
+
 /// Builds an instance of a module that has these ports and no parameters.
 pub fn instantiate(b: &mut Builder, name: Ident, module: Ident, ports: &[Port], inputs: &[Value]) -> Op {
     let (results, arguments): (Vec<Port>, Vec<Port>) = ports.iter().partition(|port| port.is_output);

@@ -3,12 +3,12 @@
 use super::order::{Tangle, order};
 use super::remote::Remotes;
 use super::{Argument, Domain, Elaboration, Externs, Instance, Kind, Name, Netlist, Node, Port};
-use super::{clocks, lower, names, state, tasks, unknown};
+use super::{UNDEFINED_INPUTS, black_box, clocks, lower, names, state, tasks, unknown};
 use crate::limits;
 use cranelift_entity::EntityRef;
 use gatewright_dialects::word::{Meaning, Prim, Word, Words};
 use gatewright_dialects::{hw, seq, sv};
-use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Op, OpRef, Result, Trait, Unit, Value, ident};
+use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Op, OpRef, Result, Trait, Unit, Value};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -39,6 +39,7 @@ pub(super) fn flatten(design: &Design, elaboration: &Elaboration) -> Result<Netl
         skipped: dropped.observers,
         clock_watches: Vec::new(),
         remotes: Remotes::default(),
+        undefined_inputs: None,
     };
     flattener.add_top(design.unit(top).expect("the top module has a body"))?;
     let mut next = 0;
@@ -72,6 +73,8 @@ pub(super) struct Flattener<'a> {
     /// The registers that hold whether a clock was low, so start with whether it is.
     pub(super) clock_watches: Vec<usize>,
     pub(super) remotes: Remotes<'a>,
+    /// What stands for X and for Z, if they are free.
+    undefined_inputs: Option<[Word; 2]>,
 }
 
 /// An instance. Each value of its body has a node from the start, so that a use may come first.
@@ -166,6 +169,13 @@ impl<'a> Flattener<'a> {
         for (port, &value) in hw::outputs(unit.op).zip(hw::output_values(unit.body)) {
             self.add_output(port.name, frame.word(value), None);
         }
+        self.undefined_inputs = self.elaboration.frees_undefined.then(|| {
+            UNDEFINED_INPUTS.map(|name| {
+                let value = self.int(1, 0);
+                self.add_input(name.into(), value, false, None);
+                value
+            })
+        });
         Ok(())
     }
 
@@ -183,7 +193,9 @@ impl<'a> Flattener<'a> {
     fn add_body(&mut self, frame: Frame, unit: Unit<'a>) -> Result<()> {
         let instance_names = names::instance_names(unit);
         for op in unit.body.ops(unit.body.entry()) {
-            if let Some(meaning) = Meaning::of(op) {
+            if let Some(word) = self.free_undefined(op) {
+                self.define(frame.word(op.result(0)), word);
+            } else if let Some(meaning) = Meaning::of(op) {
                 self.add_logic(op, meaning, frame);
             } else if let Some(callee) = hw::callee(op) {
                 self.add_instance(op, callee, frame.name(instance_names[&op.id()]), frame)?;
@@ -198,6 +210,13 @@ impl<'a> Flattener<'a> {
         }
         self.add_signals(frame, unit);
         Ok(())
+    }
+
+    /// An X or a Z, as copies of the input that stands for it.
+    fn free_undefined(&mut self, op: OpRef) -> Option<Word> {
+        let inputs = self.undefined_inputs?;
+        let position = [op.is::<sv::ConstantX>(), op.is::<sv::ConstantZ>()].iter().position(|&is| is)?;
+        Some(self.apply(Prim::Replicate(op.ty().width()?), &[inputs[position]]))
     }
 
     fn add_logic(&mut self, op: OpRef, meaning: Meaning, frame: Frame) {
@@ -268,12 +287,7 @@ impl<'a> Flattener<'a> {
             Externs::BlackBox => {
                 let path = self.netlist.path(name);
                 let named = |port: hw::Port| Ident::from(format!("{path}.{}", port.name));
-                let view = op.view::<hw::Instance>();
-                let known_as =
-                    module.attr(ident!("verilogName")).and_then(|name| name.as_string()).unwrap_or(callee);
-                let parameters = op.attr(ident!("parameters")).filter(|_| !view.parameters.is_empty());
-                let kind =
-                    Some(parameters.map_or(known_as, |parameters| format!("{known_as} {parameters}").into()));
+                let kind = Some(black_box::kind(op, module));
                 hw::inputs(module)
                     .zip(inputs)
                     .for_each(|(port, word)| self.add_output(named(port), word, kind));

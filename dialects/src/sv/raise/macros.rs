@@ -177,7 +177,7 @@ impl Macros {
 
     /// Inlines the branch of each `ifdef` that is taken, makes constants of macros that are
     /// numbers, and erases statements of text. Returns where those stood that said anything.
-    pub(super) fn preprocess(&self, body: &mut Body, scope: Scope) -> Result<Dropped> {
+    pub fn preprocess(&self, body: &mut Body, scope: Scope) -> Result<Dropped> {
         let (mut macros, mut dropped) = (Cow::Borrowed(self), Dropped::default());
         let name = |symbol: Ident| MacroDecl::verilog_name(scope, symbol).as_str();
         let mut pending = body.ops(body.entry()).map(OpRef::id).collect_vec();

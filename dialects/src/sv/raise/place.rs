@@ -4,7 +4,7 @@ use super::Raiser;
 use super::term::Term;
 use crate::comb::{self, Logic};
 use crate::hw::{self, Array, Record};
-use crate::sv::{ArrayIndex, PartSelectInOut, StructField};
+use crate::sv::{ArrayIndex, PartSelect, PartSelectInOut, StructField};
 use gatewright_ir::{Bits, Op, Type, Value};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -170,9 +170,10 @@ impl Raiser<'_> {
         if let Some(input) = self.as_array(whole, index, step) {
             return self.b.value(hw::ArrayGet { input, index }).into();
         }
-        let (lhs, rhs) = self.shift_operands(whole, index, step);
-        let shifted = self.b.value(comb::ShrU { lhs, rhs, two_state: false });
-        self.b.resize(shifted, step.width).into()
+        let (padded, base) = self.padded_and_offset(whole, index, step);
+        let at_least_the_part = self.b.width(padded).max(step.width);
+        let input = self.b.resize(padded, at_least_the_part);
+        self.b.value(PartSelect { input, base, width: step.width, decrement: false }).into()
     }
 
     fn put(&mut self, whole: &Term, step: &Step, part: &Term) -> Term {
@@ -180,8 +181,9 @@ impl Raiser<'_> {
         if let Some(input) = self.as_array(whole, index, step) {
             return self.b.value(hw::ArrayInject { input, index, element: part }).into();
         }
-        let (padded, rhs) = self.shift_operands(whole, index, step);
-        let (total, width) = (self.b.width(whole), self.b.width(padded));
+        let (padded, offset) = self.padded_and_offset(whole, index, step);
+        let (total, width) = (self.b.width(whole), self.b.width(padded).max(self.b.width(offset)));
+        let (padded, rhs) = (self.b.resize(padded, width), self.b.resize(offset, width));
         let [mask, part] = [self.b.constant(&Bits::ones(step.width)), part].map(|value| {
             let lhs = self.b.resize(value, width);
             self.b.value(comb::Shl { lhs, rhs, two_state: false })
@@ -201,8 +203,8 @@ impl Raiser<'_> {
             .then(|| self.b.cast(whole, Array::new(length, Type::int(step.stride)).ty()))
     }
 
-    /// `whole` above `below` zeros, and `index * stride`, in one width in which both fit.
-    fn shift_operands(&mut self, whole: Value, index: Value, step: &Step) -> (Value, Value) {
+    /// `whole` above `below` zeros, and `index * stride`.
+    fn padded_and_offset(&mut self, whole: Value, index: Value, step: &Step) -> (Value, Value) {
         // The product is wider than the index, which may be as wide as any value can be.
         let index = if self.b.width(index) > 64 {
             let fits = self.b.compare_with(comb::Predicate::Ult, index, u64::MAX);
@@ -219,8 +221,6 @@ impl Raiser<'_> {
             self.b.value(comb::Mul { inputs, two_state: false })
         };
         let zeros = self.b.int(step.below, 0);
-        let padded = self.b.concat(&[whole, zeros]);
-        let width = self.b.width(padded).max(self.b.width(offset));
-        (self.b.resize(padded, width), self.b.resize(offset, width))
+        (self.b.concat(&[whole, zeros]), offset)
     }
 }

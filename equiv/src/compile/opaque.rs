@@ -1,0 +1,134 @@
+//! Takes out of a design what has no meaning here, so that the rest of its Verilog can be proved.
+//!
+//! ```text
+//! sv.verbatim "my_task();"
+//! %0 = sv.verbatim.expr "top.debug.on" : () -> i1   =>   %0 = hw.instance "opaque" @opaque_0() -> (value: i1)
+//! ```
+//!
+//! A statement is dropped. An expression becomes the output of a black box, so that the proof holds
+//! whatever its value is. Comments, definitions of macros and macros that are numbers have a meaning, and stay.
+
+use super::Gap;
+use gatewright_dialects::comb::Logic;
+use gatewright_dialects::hw::params::Expression;
+use gatewright_dialects::{emit, hw, sv};
+use gatewright_ir::{Attr, Body, Builder, Design, Ident, Loc, Op, OpRef, Point, Result, Type, Value, ident};
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+
+/// A copy without what is opaque when the macros `defines` are defined, and where that was.
+/// None if nothing is.
+pub fn replace_opaque(design: &Design, defines: &[String]) -> Result<Option<(Design, Vec<Gap>)>> {
+    let (mut copy, mut replaced, mut black_boxes) = (None, Vec::new(), IndexMap::new());
+    // Text that goes may have defined a macro, whose uses are then opaque too.
+    loop {
+        let found = find(copy.as_ref().unwrap_or(design), defines)?;
+        if found.is_empty() {
+            return Ok(copy.map(|copy| (copy, replaced)));
+        }
+        let copy = copy.get_or_insert_with(|| design.clone());
+        for (module, op, loc) in found {
+            replaced.push(Gap::opaque(loc));
+            match module {
+                Some(module) => replace(copy, module, op, &mut black_boxes)?,
+                None => copy.erase(op)?,
+            }
+        }
+    }
+}
+
+/// Each opaque op, with its module unless it is outside of any.
+fn find(design: &Design, defines: &[String]) -> Result<Vec<(Option<Op>, Op, Loc)>> {
+    let (macros, outside) = sv::Macros::of(design, defines.iter().map(String::as_str), true)?;
+    let opaque_in = |body: &Body, module: Option<Op>, dropped: sv::Dropped| {
+        let dropped: FxHashSet<Loc> =
+            [dropped.observers, dropped.assertions, dropped.ignored].into_iter().flatten().collect();
+        let is_opaque = |op: &OpRef| is_text(*op) && dropped.contains(&op.loc()) || is_always_opaque(*op);
+        body.walk().filter(is_opaque).map(|op| (module, op.id(), op.loc())).collect_vec()
+    };
+    let within = design.map_units(|unit| {
+        let has_text = unit.body.walk().any(is_text);
+        let dropped = if has_text {
+            macros.preprocess(&mut unit.body.clone(), unit.scope())?
+        } else {
+            Default::default()
+        };
+        Ok(opaque_in(unit.body, Some(unit.op.id()), dropped))
+    });
+    within.into_iter().chain([Ok(opaque_in(design.top(), None, outside))]).flatten_ok().collect()
+}
+
+fn is_text(op: OpRef) -> bool {
+    let is_verbatim = op.is::<sv::Verbatim>() || op.is::<sv::VerbatimExpr>() || op.is::<sv::VerbatimEffect>();
+    is_verbatim || op.is::<sv::MacroRef>() || op.is::<sv::MacroExpr>() || op.is::<sv::MacroEffect>()
+}
+
+fn is_always_opaque(op: OpRef) -> bool {
+    if let Some(call) = op.get::<sv::System>() {
+        return !matches!(call.function.as_str(), "signed" | "unsigned" | "time" | "stime");
+    }
+    let is_verilog =
+        |file: emit::File| [".sv", ".svh", ".v", ".vh"].iter().any(|suffix| file.path.ends_with(suffix));
+    let is_in_verilog_file = op.ancestors().filter_map(OpRef::get).any(is_verilog);
+    let has_verbatim_value = op.get().is_some_and(|hw::ParamValue { value }| has_verbatim(value))
+        || op.is::<hw::Instance>() && op.attr(ident!("parameters")).is_some_and(has_verbatim);
+    has_verbatim_value
+        || op.is::<sv::Include>()
+        || is_in_verilog_file && (op.is::<emit::Verbatim>() || op.is::<sv::Verbatim>())
+}
+
+fn has_verbatim(value: Attr) -> bool {
+    let mut is_found = false;
+    value.walk(|part| is_found |= matches!(Expression::of(part), Some(Expression::Verbatim(_))));
+    is_found
+}
+
+/// `black_boxes` has the external module for each type of value.
+fn replace(design: &mut Design, module: Op, op: Op, black_boxes: &mut IndexMap<Type, Ident>) -> Result<()> {
+    let found = design.body(module).op(op);
+    if let Some(mut instance) = found.get::<hw::Instance>() {
+        for parameter in
+            instance.parameters.iter_mut().filter(|parameter| parameter.value.is_some_and(has_verbatim))
+        {
+            parameter.value = Some(Attr::int(parameter.ty.width().unwrap_or(32), 0));
+        }
+        Builder::before(design.body_mut(module).0, op).update(op, instance);
+        return Ok(());
+    }
+    let Some(ty) = found.result_types().next() else { return design.body_mut(module).0.erase(op) };
+    let outermost = found.ancestors().last().unwrap_or(found);
+    // An initial value must be a constant, so one that is made up counts as zero.
+    let is_free =
+        ty.width().is_some_and(|width| width > 0) && !found.ancestors().any(OpRef::is::<sv::Initial>);
+    let outermost = outermost.id();
+    let black_box = is_free.then(|| *black_boxes.entry(ty).or_insert_with(|| declare(design, ty)));
+    let body = design.body_mut(module).0;
+    let name = format!("opaque_{}", body.op_count()).into();
+    let value = stand_in(&mut Builder::new(body, Point::Before(outermost)), name, ty, black_box);
+    body.replace(op, &[value])
+}
+
+fn stand_in(b: &mut Builder, name: Ident, ty: Type, black_box: Option<Ident>) -> Value {
+    let wire = sv::Wire { name, inner_sym: None };
+    if let Some(black_box) = black_box {
+        let instance = hw::instantiate(b, name, black_box, &[hw::Port::output("value", ty)], &[]);
+        b.op(instance).result(0)
+    } else if let Some(width) = ty.width() {
+        let zero = b.int(width, 0);
+        b.cast(zero, ty)
+    } else if ty == hw::string_type() {
+        b.value(sv::ConstantStr { text: Ident::default() })
+    } else if hw::referent(ty).is_some() {
+        b.value_typed(wire, ty)
+    } else {
+        let input = b.value_typed(wire, hw::reference_to(ty));
+        b.value(sv::ReadInOut { input })
+    }
+}
+
+fn declare(design: &mut Design, ty: Type) -> Ident {
+    let name = design.fresh_symbol("opaque");
+    hw::add_external_module(design, name, &[hw::Port::output("value", ty)], Loc::UNKNOWN);
+    name
+}

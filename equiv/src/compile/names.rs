@@ -3,7 +3,7 @@
 //! The writer changes a name that is a keyword, is taken, or has characters that Verilog does not
 //! allow: `a.b` becomes `a_b`, and `reg` becomes `reg_0`. A wrong guess here can only fail a proof.
 
-use gatewright_dialects::hw::InstanceGraph;
+use gatewright_dialects::hw::{self, InstanceGraph};
 use gatewright_ir::pass::DesignAnalysis;
 use gatewright_ir::{Design, Diagnostic, Ident, Result};
 use gatewright_sim::netlist::{Instance, Netlist, Port};
@@ -38,7 +38,7 @@ pub(super) fn partners([a, b]: [&[String]; 2], likenesses: &[Likeness]) -> Vec<O
 pub(super) fn roots(designs: [&Design; 2]) -> Result<FxHashMap<Ident, Ident>> {
     let of = |design: &Design| {
         let hierarchy = InstanceGraph::compute(design)?;
-        let roots = design.units().filter(|unit| hierarchy.is_root(unit.op.id()));
+        let roots = design.units().filter(|unit| hw::is_module(unit.op) && hierarchy.is_root(unit.op.id()));
         Ok::<_, Diagnostic>(roots.map(|unit| unit.name().to_string()).collect_vec())
     };
     let (a, b) = (of(designs[0])?, of(designs[1])?);

@@ -2,6 +2,7 @@
 //!
 //! A tool may name a register after any wire that carries it, merge two, or split one into bits.
 //! The old name then survives as a signal, so a register without a namesake looks among those.
+//! A writer of Verilog may also add a number to a name that is a keyword, as in `small_0`.
 
 use crate::miter::plain;
 use crate::system::System;
@@ -27,14 +28,19 @@ pub(crate) fn namesakes(system: &System, sides: [Side; 2]) -> Vec<[u32; 2]> {
     let key = |register: usize| (&*system.registers[register].name, bits(register).len());
     let named = |side: &Side| side.registers.clone().filter(|&register| !key(register).0.is_empty());
 
-    let mut of_b = named(&sides[1]).rev().map(|register| (key(register), register)).into_group_map();
     let (mut pairs, mut is_paired) = (Vec::new(), vec![false; system.registers.len()]);
-    for a in named(&sides[0]) {
-        if let Some(b) = of_b.get_mut(&key(a)).and_then(Vec::pop) {
-            (is_paired[a], is_paired[b]) = (true, true);
-            pairs.extend(bits(a).zip(bits(b)).map(<[u32; 2]>::from));
+    let pair_by = |stem: fn(&str) -> String, pairs: &mut Vec<[u32; 2]>, is_paired: &mut [bool]| {
+        let key = |register: usize| (stem(key(register).0), key(register).1);
+        let [of_a, of_b] = sides.each_ref().map(|side| named(side).filter(|&register| !is_paired[register]).collect_vec());
+        let mut of_b = of_b.into_iter().rev().map(|register| (key(register), register)).into_group_map();
+        for a in of_a {
+            if let Some(b) = of_b.get_mut(&key(a)).and_then(Vec::pop) {
+                (is_paired[a], is_paired[b]) = (true, true);
+                pairs.extend(bits(a).zip(bits(b)).map(<[u32; 2]>::from));
+            }
         }
-    }
+    };
+    pair_by(str::to_owned, &mut pairs, &mut is_paired);
 
     for (side, other) in [(&sides[0], &sides[1]), (&sides[1], &sides[0])] {
         let unpaired = named(side).filter(|&register| !is_paired[register]);
@@ -47,6 +53,7 @@ pub(crate) fn namesakes(system: &System, sides: [Side; 2]) -> Vec<[u32; 2]> {
             let (name, width) = (plain(&netlist.path(signal.name)), netlist.graph[signal.word].width);
             let Some(&register) = wanted.get(&(&*name, width as usize)) else { continue };
             wanted.remove(&key(register));
+            is_paired[register] = true;
             for (bit, source) in bits(register).zip(sources(netlist, signal.word)) {
                 let twin =
                     source.and_then(|(index, bit)| Some(bits(other.homes[index as usize]?).start + bit));
@@ -54,7 +61,12 @@ pub(crate) fn namesakes(system: &System, sides: [Side; 2]) -> Vec<[u32; 2]> {
             }
         }
     }
+    pair_by(without_numbers, &mut pairs, &mut is_paired);
     pairs
+}
+
+fn without_numbers(name: &str) -> String {
+    name.split('_').filter(|part| !part.bytes().all(|byte| byte.is_ascii_digit())).join("_")
 }
 
 /// For each word, whether it is wired to a register.

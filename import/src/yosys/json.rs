@@ -1,10 +1,11 @@
 //! The parts of the file that matter.
 
-use super::pack;
 use gatewright_ir::{Bits, Diagnostic, Loc, Result, SourceFile, limits};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use std::ops::Range;
 
 #[derive(Deserialize)]
 struct File<'a> {
@@ -15,7 +16,9 @@ struct File<'a> {
 #[derive(Deserialize, Default)]
 #[serde(default)]
 pub(super) struct Module<'a> {
-    attributes: Constants,
+    pub(super) attributes: Constants,
+    pub(super) parameter_default_values: Constants,
+    pub(super) memories: IndexMap<String, Memory>,
     pub(super) ports: IndexMap<String, Port>,
     /// Each is parsed later, so that it knows its place.
     #[serde(borrow)]
@@ -27,9 +30,28 @@ pub(super) struct Module<'a> {
 pub(super) struct Port {
     pub(super) direction: Direction,
     pub(super) bits: Vec<Bit>,
+    /// The lower of its bounds.
+    #[serde(default)]
+    pub(super) offset: i32,
+    /// Whether that is the left one.
+    #[serde(default)]
+    pub(super) upto: u8,
+    #[serde(default)]
+    pub(super) signed: u8,
 }
 
-#[derive(Deserialize, PartialEq)]
+/// A memory whose ports are cells of their own.
+#[derive(Deserialize)]
+pub(super) struct Memory {
+    #[serde(default)]
+    pub(super) attributes: Constants,
+    pub(super) width: u32,
+    #[serde(default)]
+    pub(super) start_offset: i32,
+    pub(super) size: u32,
+}
+
+#[derive(Deserialize, Clone, Copy, PartialEq)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Direction {
     Input,
@@ -43,7 +65,7 @@ pub(super) struct Net {
     pub(super) hide_name: u8,
     pub(super) bits: Vec<Bit>,
     #[serde(default)]
-    attributes: Constants,
+    pub(super) attributes: Constants,
 }
 
 #[derive(Deserialize)]
@@ -52,63 +74,120 @@ pub(super) struct Cell<'a> {
     pub(super) name: &'a str,
     #[serde(skip)]
     pub(super) loc: Loc,
+    #[serde(skip)]
+    pub(super) has_floating_bit: bool,
     #[serde(rename = "type")]
     pub(super) kind: String,
     #[serde(default)]
     pub(super) parameters: Constants,
     #[serde(default)]
+    pub(super) attributes: Constants,
+    #[serde(default)]
     pub(super) connections: IndexMap<String, Vec<Bit>>,
 }
 
 #[derive(Deserialize, Clone, Copy, PartialEq, Eq, Hash)]
-#[serde(try_from = "Constant")]
+#[serde(try_from = "Scalar")]
 pub(super) enum Bit {
     Net(u64),
     Level(bool),
+    /// `x`
+    Unknown,
+    /// `z`
+    Floating,
 }
 
-type Constants = IndexMap<String, Constant>;
+pub(super) type Constants = IndexMap<String, Constant>;
 
-/// A number, binary digits, or other text.
+/// The value of a parameter or an attribute.
+#[derive(Deserialize)]
+#[serde(from = "Scalar")]
+pub(super) enum Constant {
+    /// `0`, `1`, `x` and `z`, the highest first.
+    Digits(String),
+    Text(String),
+}
+
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "expected a whole number or a string")]
-pub(super) enum Constant {
+enum Scalar {
     Number(i64),
     Text(String),
 }
 
-impl TryFrom<Constant> for Bit {
+impl Bit {
+    pub(super) fn net(&self) -> Option<u64> {
+        if let Self::Net(net) = *self { Some(net) } else { None }
+    }
+
+    fn of_digit(digit: u8) -> Option<Self> {
+        match digit {
+            b'0' | b'1' => Some(Self::Level(digit == b'1')),
+            b'x' => Some(Self::Unknown),
+            b'z' => Some(Self::Floating),
+            _ => None,
+        }
+    }
+}
+
+impl TryFrom<Scalar> for Bit {
     type Error = &'static str;
 
-    fn try_from(constant: Constant) -> Result<Self, Self::Error> {
-        match constant {
-            Constant::Number(net) if net >= 0 => Ok(Self::Net(net as u64)),
-            Constant::Text(text) if matches!(&*text, "0" | "1" | "x" | "z") => Ok(Self::Level(text == "1")),
-            _ => Err("expected the number of a net, or one of \"0\", \"1\", \"x\" and \"z\""),
+    fn try_from(scalar: Scalar) -> Result<Self, Self::Error> {
+        let bit = match scalar {
+            Scalar::Number(net) => net.try_into().ok().map(Self::Net),
+            Scalar::Text(text) => text.bytes().exactly_one().ok().and_then(Self::of_digit),
+        };
+        bit.ok_or("expected the number of a net, or one of \"0\", \"1\", \"x\" and \"z\"")
+    }
+}
+
+/// Yosys adds a blank to text that would look like digits, with or without blanks after them.
+impl From<Scalar> for Constant {
+    fn from(scalar: Scalar) -> Self {
+        let are_digits = |text: &str| text.bytes().all(|digit| Bit::of_digit(digit).is_some());
+        match scalar {
+            Scalar::Number(number) => Self::Digits(format!("{:032b}", number as u32)),
+            Scalar::Text(text) if are_digits(&text) => Self::Digits(text),
+            Scalar::Text(text) if are_digits(text.trim_end_matches(' ')) => Self::Text(text[..text.len() - 1].into()),
+            Scalar::Text(text) => Self::Text(text),
         }
     }
 }
 
 impl Constant {
-    pub(super) fn has_ones(&self) -> bool {
-        match self {
-            Self::Number(number) => *number != 0,
-            Self::Text(text) => text.contains('1'),
-        }
+    pub(super) fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
     }
 
-    fn bits(&self) -> Option<Bits> {
-        match self {
-            Self::Number(number) => Some(Bits::from_i64(32, *number)),
-            Self::Text(text)
-                if text.len() <= limits::WIDTH as usize
-                    && text.bytes().all(|digit| b"01xz".contains(&digit)) =>
-            {
-                Some(pack(text.bytes().rev().map(|digit| digit == b'1')))
-            }
-            Self::Text(_) => None,
-        }
+    /// None for text.
+    pub(super) fn digits(&self) -> &str {
+        if let Self::Digits(digits) = self { digits } else { "" }
     }
+
+    /// Whether no digit is `x` or `z`.
+    pub(super) fn is_defined(&self) -> bool {
+        !self.digits().contains(['x', 'z'])
+    }
+
+    /// The digits at these places, the lowest first. Those beyond the end are unknown.
+    pub(super) fn levels(&self, places: Range<usize>) -> Vec<Bit> {
+        let digit = |place| self.digits().as_bytes().iter().nth_back(place).copied().and_then(Bit::of_digit);
+        places.map(|place| digit(place).unwrap_or(Bit::Unknown)).collect()
+    }
+
+    /// The number, with zeros for `x` and `z`.
+    pub(super) fn bits(&self) -> Option<Bits> {
+        let fits = self.text().is_none() && self.digits().len() <= limits::WIDTH as usize;
+        fits.then(|| pack(self.digits().bytes().rev().map(|digit| digit == b'1')))
+    }
+}
+
+/// Bits from the lowest up.
+pub(super) fn pack(bits: impl ExactSizeIterator<Item = bool>) -> Bits {
+    let (width, chunks) = (bits.len() as u32, bits.chunks(64));
+    let words = chunks.into_iter().map(|chunk| chunk.zip(0..).fold(0, |word, (bit, place)| word | u64::from(bit) << place));
+    Bits::from_words(width, words)
 }
 
 /// Parses `text`, which is a part of the file's, and says where that is.
@@ -141,11 +220,7 @@ impl Module<'_> {
 impl Net {
     /// The nets that it gives an initial value, and those values.
     pub(super) fn initial(&self) -> Vec<(u64, bool)> {
-        let digits = match self.attributes.get("init") {
-            Some(Constant::Text(digits)) => digits.clone(),
-            Some(Constant::Number(number)) => format!("{number:064b}"),
-            None => String::new(),
-        };
+        let digits = self.attributes.get("init").map_or("", Constant::digits);
         let known = |(bit, digit): (&Bit, u8)| match (bit, digit) {
             (&Bit::Net(net), b'0' | b'1') => Some((net, digit == b'1')),
             _ => None,
@@ -156,7 +231,9 @@ impl Net {
 
 impl<'a> Cell<'a> {
     pub(super) fn parse(file: &SourceFile, name: &'a str, text: &'a RawValue) -> Result<Self> {
-        parse(file, text.get()).map(|(cell, loc)| Self { name, loc, ..cell })
+        let (cell, loc): (Self, _) = parse(file, text.get())?;
+        let has_floating_bit = cell.connections.values().any(|bits| bits.contains(&Bit::Floating));
+        Ok(Self { name, loc, has_floating_bit, ..cell })
     }
 
     pub(super) fn error(&self, message: impl std::fmt::Display) -> Diagnostic {
@@ -195,6 +272,11 @@ impl<'a> Cell<'a> {
 
     pub(super) fn number(&self, name: &str) -> Result<u32> {
         Ok(self.constant(name)?.clamped(u32::MAX))
+    }
+
+    pub(super) fn text(&self, name: &str) -> Result<&str> {
+        let text = self.parameters.get(name).and_then(Constant::text);
+        text.ok_or_else(|| self.error(format!("expects the parameter `{name}` to be text")))
     }
 
     /// False if it is absent.

@@ -1,11 +1,15 @@
 //! Combinational cells. A result is later cut, or extended with zeros, to the width of `Y`.
 
 use super::Reader;
-use super::json::Cell;
+use super::json::{Bit, Cell};
 use gatewright_dialects::comb::{self, Logic, Predicate};
 use gatewright_dialects::hw::{self, Array};
+use gatewright_dialects::sv;
 use gatewright_ir::{Bits, Result, Type, Value};
 use itertools::Itertools;
+
+/// The most inputs of a `$lut`.
+const LUT_INPUTS: u32 = 22;
 
 impl Reader<'_> {
     /// None if the cell is of no known kind.
@@ -22,7 +26,7 @@ impl Reader<'_> {
         let two_state = false;
         let kind = cell.kind.strip_prefix('$').unwrap_or_default();
         Ok(Some(match kind {
-            "pos" | "buf" | "not" | "neg" => {
+            "pos" | "buf" | "equiv" | "not" | "neg" => {
                 let (a, zero) = (self.extended(cell, "A", width, is_signed)?, self.b.int(width, 0));
                 match kind {
                     "not" => self.b.not(a),
@@ -46,12 +50,10 @@ impl Reader<'_> {
             "div" | "mod" => {
                 let widest: Result<u32> = widest();
                 let [lhs, rhs] = both(self, widest?.max(width))?;
-                match (kind, is_signed) {
-                    ("div", false) => self.b.value(comb::DivU { lhs, rhs, two_state }),
-                    ("div", true) => self.b.value(comb::DivS { lhs, rhs, two_state }),
-                    (_, false) => self.b.value(comb::ModU { lhs, rhs, two_state }),
-                    (_, true) => self.b.value(comb::ModS { lhs, rhs, two_state }),
-                }
+                self.division(kind == "div", is_signed, lhs, rhs)
+            }
+            "eqx" | "nex" if differ_in_unknowns(cell.bits("A")?, cell.bits("B")?) => {
+                self.b.int(1, (kind == "nex").into())
             }
             "eq" | "eqx" | "ne" | "nex" | "lt" | "le" | "gt" | "ge" => {
                 let [a, b] = both(self, widest()?)?;
@@ -87,7 +89,7 @@ impl Reader<'_> {
                 let default = self.sized(cell, "A", width)?;
                 selects.iter().zip(cases).fold(default, |rest, (&select, case)| {
                     let (select, case) = (self.signal(&[select]), self.signal(case));
-                    self.b.mux(select, case, rest)
+                    self.mux(cell, select, case, rest)
                 })
             }
             "bwmux" => {
@@ -103,7 +105,20 @@ impl Reader<'_> {
                 let index = self.input(cell, "S")?;
                 self.element(array, index, width)
             }
-            "lut" if cell.width("A")? <= 16 => {
+            "bweqx" => {
+                let operands = [self.sized(cell, "A", width)?, self.sized(cell, "B", width)?];
+                let differences = self.b.xor(&operands);
+                self.b.not(differences)
+            }
+            "tribuf" => self.tristate(cell, "EN", width)?,
+            "demux" => self.demux(cell)?,
+            "sop" => self.sum_of_products(cell)?,
+            "slice" => self.signal(cell.bits("A")?.get(cell.number("OFFSET")? as usize..).unwrap_or_default()),
+            "concat" => {
+                let bits = cell.bits("A")?.iter().chain(cell.bits("B")?).take(width as usize);
+                self.signal(&bits.copied().collect_vec())
+            }
+            "lut" if cell.width("A")? <= LUT_INPUTS => {
                 let table = self.b.constant(&cell.constant("LUT")?.resize(1 << cell.width("A")?));
                 let index = self.input(cell, "A")?;
                 self.element(table, index, 1)
@@ -114,6 +129,10 @@ impl Reader<'_> {
 
     fn gate(&mut self, cell: &Cell, gate: &str) -> Result<Option<Value>> {
         let ports = match gate {
+            "TBUF" => return self.tristate(cell, "E", 1).map(Some),
+            "MUX4" => return self.wide_mux(cell, "ABCD", "ST").map(Some),
+            "MUX8" => return self.wide_mux(cell, "ABCDEFGH", "STU").map(Some),
+            "MUX16" => return self.wide_mux(cell, "ABCDEFGHIJKLMNOP", "STUV").map(Some),
             "BUF" | "NOT" => &["A"][..],
             "AND" | "NAND" | "OR" | "NOR" | "XOR" | "XNOR" | "ANDNOT" | "ORNOT" => &["A", "B"],
             "MUX" | "NMUX" => &["A", "B", "S"],
@@ -126,7 +145,7 @@ impl Reader<'_> {
             inputs[1] = self.b.not(inputs[1]);
         }
         let result = match gate {
-            "MUX" | "NMUX" => self.b.mux(inputs[2], inputs[1], inputs[0]),
+            "MUX" | "NMUX" => self.mux(cell, inputs[2], inputs[1], inputs[0]),
             "XOR" | "XNOR" => self.b.xor(&inputs),
             "OR" | "NOR" | "ORNOT" => self.b.or(&inputs),
             "AOI3" | "AOI4" => {
@@ -142,6 +161,61 @@ impl Reader<'_> {
         Ok(Some(
             self.inverted_if(gate.starts_with('N') || gate == "XNOR" || gate.ends_with(['3', '4']), result),
         ))
+    }
+
+    /// A mux of a cell. If that has a `z` among its inputs, the mux is not marked as two-valued.
+    fn mux(&mut self, cell: &Cell, cond: Value, on_true: Value, on_false: Value) -> Value {
+        let two_state = !cell.has_floating_bit;
+        self.b.value(comb::Mux { cond, on_true, on_false, two_state })
+    }
+
+    fn tristate(&mut self, cell: &Cell, enable: &str, width: u32) -> Result<Value> {
+        let (cond, on_true) = (self.sized(cell, enable, 1)?, self.sized(cell, "A", width)?);
+        let on_false = self.b.value_typed(sv::ConstantZ {}, Type::int(width));
+        Ok(self.b.value(comb::Mux { cond, on_true, on_false, two_state: false }))
+    }
+
+    /// Each letter names a port. The first of `selects` chooses between neighbours.
+    fn wide_mux(&mut self, cell: &Cell, data: &str, selects: &str) -> Result<Value> {
+        let mut inputs = |letters: &str| -> Result<Vec<Value>> {
+            letters.chars().map(|port| self.sized(cell, &port.to_string(), 1)).collect()
+        };
+        let (mut choices, selects) = (inputs(data)?, inputs(selects)?);
+        for select in selects {
+            choices = choices.chunks(2).map(|pair| self.mux(cell, select, pair[1], pair[0])).collect();
+        }
+        Ok(choices[0])
+    }
+
+    fn demux(&mut self, cell: &Cell) -> Result<Value> {
+        let (data, select, width) = (self.input(cell, "A")?, self.input(cell, "S")?, cell.width("A")?);
+        let outputs = cell.sized("Y", u64::from(width) << cell.width("S")?.min(32))?;
+        let (count, zero) = (outputs.len() as u64 / u64::from(width.max(1)), self.b.int(width, 0));
+        let output = |index| {
+            let is_selected = self.b.compare_with(Predicate::Eq, select, index);
+            self.b.mux(is_selected, data, zero)
+        };
+        let parts = (0..count).rev().map(output).collect_vec();
+        Ok(self.b.concat(&parts))
+    }
+
+    /// For each product and input, `TABLE` has a bit that asks for a 0 and a bit that asks for a 1.
+    fn sum_of_products(&mut self, cell: &Cell) -> Result<Value> {
+        let (inputs, table, depth) = (cell.bits("A")?, cell.constant("TABLE")?, cell.number("DEPTH")?);
+        let stride = 2 * inputs.len() as u32;
+        let mut products = vec![self.b.int(1, 0)];
+        // The products beyond the table ask for nothing, so one stands for all.
+        for product in 0..depth.min(table.width() / stride.max(1) + 2) {
+            let mut literals = vec![self.b.int(1, 1)];
+            for (&input, place) in inputs.iter().zip((product * stride..).step_by(2)) {
+                for level in [false, true].into_iter().filter(|&level| table.bit(place + u32::from(level))) {
+                    let input = self.signal(&[input]);
+                    literals.push(self.inverted_if(!level, input));
+                }
+            }
+            products.push(self.b.and(&literals));
+        }
+        Ok(self.b.or(&products))
     }
 
     fn shift(&mut self, cell: &Cell, kind: &str, width: u32) -> Result<Value> {
@@ -169,13 +243,14 @@ impl Reader<'_> {
         Ok(self.b.mux(is_negative, left, right))
     }
 
-    fn extended(&mut self, cell: &Cell, port: &str, width: u32, is_signed: bool) -> Result<Value> {
-        let value = self.input(cell, port)?;
-        Ok(if is_signed && cell.width(port)? > 0 {
-            self.b.resize_signed(value, width)
-        } else {
-            self.b.resize(value, width)
-        })
+    pub(super) fn extended(&mut self, cell: &Cell, port: &str, width: u32, is_signed: bool) -> Result<Value> {
+        Ok(self.extend(cell.bits(port)?, width, is_signed))
+    }
+
+    /// Cuts or extends some bits to `width`.
+    pub(super) fn extend(&mut self, bits: &[Bit], width: u32, is_signed: bool) -> Value {
+        let value = self.signal(bits);
+        if is_signed { self.b.resize_signed(value, width) } else { self.b.resize(value, width) }
     }
 
     fn truth(&mut self, cell: &Cell, port: &str) -> Result<Value> {
@@ -206,4 +281,10 @@ impl Reader<'_> {
         );
         self.b.value(hw::ArrayGet { input: array, index })
     }
+}
+
+/// Whether one side has an `x` where the other has not, so that `===` is false in two values.
+fn differ_in_unknowns(a: &[Bit], b: &[Bit]) -> bool {
+    let unknowns = |bits: &[Bit]| bits.iter().positions(|bit| *bit == Bit::Unknown).collect_vec();
+    unknowns(a) != unknowns(b)
 }

@@ -12,6 +12,8 @@ mod input;
 mod opt;
 mod programs;
 mod session;
+#[cfg(unix)]
+mod signals;
 mod sim;
 mod verilog;
 mod watchdog;
@@ -97,6 +99,8 @@ fn run(
     common: &Common,
     command: impl FnOnce(&Session) -> Result<Status> + Send,
 ) -> ExitCode {
+    #[cfg(unix)]
+    signals::clean_up_on_signals();
     let session = Session::new(registry, common.message_format);
     let pool = rayon::ThreadPoolBuilder::new()
         .num_threads(common.threads.map_or(0, NonZeroUsize::get))

@@ -55,6 +55,7 @@ pub struct Pass {
     summary: &'static str,
     anchor: Option<&'static str>,
     options: Vec<PassOption>,
+    tolerated: &'static [&'static str],
     dialects: Vec<&'static str>,
     run: Run,
 }
@@ -94,7 +95,7 @@ impl Pass {
     }
 
     fn new(name: &'static str, summary: &'static str, run: Run) -> Self {
-        Self { name, summary, anchor: None, options: Vec::new(), dialects: Vec::new(), run }
+        Self { name, summary, anchor: None, options: Vec::new(), tolerated: &[], dialects: Vec::new(), run }
     }
 
     /// Restricts a pass over bodies to the units of one kind, such as `hw.module`.
@@ -119,6 +120,14 @@ impl Pass {
         self
     }
 
+    /// Accepts options that CIRCT's pass of this name has, and that change nothing here. Each is
+    /// `name`, for any value, or `name=value`, for the one value that asks for what this pass does.
+    #[doc(hidden)]
+    pub fn tolerates(mut self, options: &'static [&'static str]) -> Self {
+        self.tolerated = options;
+        self
+    }
+
     /// Declares a dialect whose ops the pass builds. It refuses a design that lacks the dialect.
     pub fn depends_on(mut self, dialect: &'static str) -> Self {
         self.dialects.push(dialect);
@@ -128,6 +137,12 @@ impl Pass {
     /// Sets an option. Fails for an unknown name or a value of the wrong kind.
     pub fn with(mut self, name: &str, value: impl ToString) -> Result<Self> {
         let (pass, value) = (self.name, value.to_string());
+        if let Some(&tolerated) = self.tolerated.iter().find(|option| option.split('=').next() == Some(name))
+        {
+            let fits = tolerated.split_once('=').is_none_or(|(_, only)| only == value);
+            let unsupported = || Diagnostic::new(format!("the pass `{pass}` supports only `{tolerated}`"));
+            return fits.then_some(self).ok_or_else(unsupported);
+        }
         let Some(option) = self.options.iter_mut().find(|option| option.name == name) else {
             let error = Diagnostic::new(format!("the pass `{pass}` has no option `{name}`"));
             return Err(error.suggest(name, self.options.iter().map(|option| option.name)));

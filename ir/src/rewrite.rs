@@ -98,10 +98,16 @@ pub struct Rewriter<'a> {
     builder: Builder<'a>,
     root: Op,
     worklist: Worklist,
+    /// Ops with many operands to look at again, once nothing else is left. Looking takes time in
+    /// proportion to the operands, so it must not follow the change of each.
+    postponed: Worklist,
     inherited: &'a [crate::Ident],
     /// Ops from this index on are the current pattern's.
     first_new: usize,
 }
+
+/// The most operands of an op that is looked at again at once.
+const FEW_OPERANDS: usize = 32;
 
 /// A stack of ops, each at most once.
 #[derive(Default)]
@@ -166,7 +172,17 @@ impl Rewriter<'_> {
     }
 
     fn revisit_users(&mut self, value: Value) {
-        self.builder.uses(value).for_each(|found| self.worklist.push(found.op));
+        for user in self.builder.users(value) {
+            let is_wide = user.operands().len() > FEW_OPERANDS;
+            if is_wide { &mut self.postponed } else { &mut self.worklist }.push(user.id());
+        }
+    }
+
+    fn next_op(&mut self) -> Option<Op> {
+        if self.worklist.stack.is_empty() {
+            std::mem::swap(&mut self.worklist, &mut self.postponed);
+        }
+        self.worklist.pop()
     }
 
     /// An operand that loses a use may now be dead, or have one user, which can absorb it.
@@ -296,8 +312,10 @@ impl Patterns {
         }
         let mut counts = vec![0; self.patterns.len()];
         let (builder, inherited) = (Builder::at_end(body), &self.inherited[..]);
-        let mut rewriter = Rewriter { builder, root: Op::new(0), worklist, inherited, first_new: 0 };
-        while let Some(op) = rewriter.worklist.pop() {
+        let postponed = Worklist::default();
+        let mut rewriter =
+            Rewriter { builder, root: Op::new(0), worklist, postponed, inherited, first_new: 0 };
+        while let Some(op) = rewriter.next_op() {
             if rewriter.op(op).is_erased() || !frozen.is_empty() && frozen.contains(&op) {
                 continue;
             }

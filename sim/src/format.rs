@@ -1,6 +1,7 @@
 //! Verilog's format strings, as `$display` reads them.
 
 use gatewright_ir::Bits;
+use gatewright_ir::text::string_bytes;
 use std::iter::repeat_n;
 
 /// What a specifier stands for.
@@ -47,7 +48,7 @@ pub(crate) fn format(
 ) -> Vec<u8> {
     let (mut items, mut text, mut rest) = (items.into_iter(), Vec::new(), format);
     while let Some((before, after)) = rest.split_once('%') {
-        text.extend(before.bytes());
+        text.extend(string_bytes(before));
         let is_letter = |c: char| !c.is_ascii_digit() && !"-.".contains(c);
         let (flags, after) = after.split_at(after.find(is_letter).unwrap_or(after.len()));
         let mut characters = after.chars();
@@ -59,7 +60,7 @@ pub(crate) fn format(
         }
         rest = characters.as_str();
     }
-    text.extend(rest.bytes());
+    text.extend(string_bytes(rest));
     text.extend(items.flat_map(|item| field(item, 'd', Flags::default())));
     text
 }

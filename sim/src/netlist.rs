@@ -246,6 +246,12 @@ impl Netlist {
         self.tasks.iter().any(|task| task.action == Action::Finish)
     }
 
+    /// Whether the design can write to standard output.
+    #[doc(hidden)]
+    pub fn prints(&self) -> bool {
+        self.tasks.iter().any(|task| task.action == Action::Print)
+    }
+
     /// Drops every assertion, print and stop.
     #[doc(hidden)]
     pub fn remove_tasks(&mut self) {

@@ -8,13 +8,18 @@
 //!
 //! In a column named `*`, a row may say for how many cycles it stands.
 
+mod reader;
 mod records;
+mod writer;
+
+#[doc(hidden)]
+pub use {reader::Reader, writer::Writer};
 
 use crate::netlist::{Netlist, Port};
 use crate::{Simulator, Stop};
-use gatewright_ir::{Bits, Diagnostic, Loc, Result, SourceFile, Sources, limits};
+use gatewright_ir::{Bits, Diagnostic, Loc, Result, Sources, limits};
 use itertools::Itertools;
-use records::{Record, find_header, is_comment, records, trimmed};
+use records::trimmed;
 use std::ops::Range;
 
 /// A port, by its position in a [`Netlist`].
@@ -33,6 +38,12 @@ impl Column {
             Self::Input(index) => &netlist.inputs[index],
             Self::Output(index) => &netlist.outputs[index],
         }
+    }
+
+    /// What the port has now.
+    #[doc(hidden)]
+    pub fn value(self, simulator: &mut Simulator) -> Bits {
+        simulator.get(crate::Signal(self.port(simulator.netlist()).word))
     }
 
     /// Every port that has bits and is no clock, inputs first.
@@ -62,6 +73,8 @@ impl Column {
 pub struct Vectors {
     columns: Vec<Column>,
     rows: Vec<Row>,
+    /// The number in its file of the first row.
+    first_row: usize,
     sources: Sources,
 }
 
@@ -120,103 +133,7 @@ impl Vectors {
 
     /// Reads the text of a file called `name`, for the ports of `netlist`.
     pub fn parse(name: &str, text: impl Into<String>, netlist: &Netlist) -> Result<Self> {
-        let mut sources = Sources::default();
-        let file = sources.add(name, text)?;
-        let vectors = Self::read(&file, netlist).map_err(|error| error.locate(&sources))?;
-        Ok(Self { sources, ..vectors })
-    }
-
-    fn read(file: &SourceFile, netlist: &Netlist) -> Result<Self> {
-        let mut ports = Column::every(netlist).rev().into_group_map_by(|column| label(column, netlist));
-        // Flattening changes the punctuation in the path of a black box.
-        let plain = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "_");
-        let boxed = Column::every(netlist).filter(|column| column.port(netlist).black_box.is_some());
-        let boxed: rustc_hash::FxHashMap<_, _> =
-            boxed.map(|column| (plain(&column.port(netlist).name), label(&column, netlist))).collect();
-        let (separator, skipped) =
-            find_header(file.text(), |name| ports.contains_key(name) || boxed.contains_key(&plain(name)));
-        let mut records = records(file.text(), separator).skip_while(|record| record.start < skipped);
-        let mut header =
-            records.next().ok_or_else(|| file.loc(0).error("expected a header of port names"))?;
-        let repeats =
-            header.cells.iter().position(|name| is_stars(name) && !ports.contains_key(name.as_str()));
-        for name in header.cells.iter_mut().filter(|name| !ports.contains_key(name.as_str())) {
-            boxed.get(&plain(name)).into_iter().for_each(|path| *name = path.to_string());
-        }
-        let at = |record: &Record, index: usize| file.loc(record.offset(file.text(), index));
-        let mut vectors = Self::default();
-        // A spreadsheet may save empty columns after the last.
-        let count = header
-            .cells
-            .iter()
-            .rposition(|name| ports.contains_key(&**name) || !name.is_empty())
-            .map_or(0, |last| last + 1);
-        let indices = (0..count).filter(|&index| Some(index) != repeats);
-        for (index, name) in indices.clone().map(|index| (index, &header.cells[index])) {
-            let Some(unused) = ports.get_mut(&**name) else {
-                let error = at(&header, index)
-                    .error(format!("header, column {}: there is no port `{name}`", index + 1));
-                return Err(error
-                    .suggest(name, Column::every(netlist).map(|column| column.port(netlist).name.as_str())));
-            };
-            unused.sort_by_key(|column| column.port(netlist).width > 0);
-            let repeated = || {
-                at(&header, index)
-                    .error(format!("header, column {}: `{name}` has a column already", index + 1))
-            };
-            vectors.columns.push(unused.pop().ok_or_else(repeated)?);
-        }
-        let is_missing = |column: &Column| {
-            matches!(column, Column::Input(_))
-                && column.port(netlist).black_box.is_none()
-                && ports[label(column, netlist)].contains(column)
-        };
-        let missing = Column::all(netlist)
-            .into_iter()
-            .filter(is_missing)
-            .map(|column| format!("`{}`", column.port(netlist).name))
-            .join(", ");
-        if !missing.is_empty() {
-            return Err(at(&header, 0).error(format!(
-                "header: every input but a clock needs a column, and there is none for {missing}"
-            )));
-        }
-        // A spreadsheet saves a blank line as empty cells, which are no row if an input needs a value.
-        let has_input = vectors
-            .columns
-            .iter()
-            .any(|column| matches!(column, Column::Input(_)) && column.port(netlist).width > 0);
-        let records = records.filter(|record| !has_input || record.cells.iter().any(|cell| !cell.is_empty()));
-        for (row, record) in records.enumerate() {
-            let found = record.cells.len();
-            if found < count || record.cells[count..].iter().any(|cell| !cell.is_empty()) {
-                return Err(at(&record, count)
-                    .error(format!("row {row}: expected {count} cells, but there are {found}")));
-            }
-            let cell = |(index, column): (usize, &Column)| {
-                let (text, port) = (&record.cells[index], column.port(netlist));
-                let value = match column {
-                    Column::Output(_) if text.is_empty() => Ok(None),
-                    _ if text.is_empty() && port.width == 0 => Ok(None),
-                    _ => parse_value(text, port.width).map(Some),
-                };
-                value.map_err(|why| {
-                    at(&record, index).error(format!("row {row}, column `{}`: {}", port.name, why.message()))
-                })
-            };
-            let (cells, start) =
-                (indices.clone().zip(&vectors.columns).map(cell).try_collect()?, vectors.length());
-            let mut end = start + 1;
-            if let Some(index) = repeats.filter(|&index| !record.cells[index].is_empty()) {
-                end = start
-                    + parse_count(&record.cells[index]).ok_or_else(|| {
-                        at(&record, index)
-                            .error(format!("row {row}: expected a number of cycles, from 1 to 2^32 - 1"))
-                    })?;
-            }
-            vectors.rows.push(Row { cells, cycles: start..end, loc: file.loc(record.start) });
-        }
-        Ok(vectors)
+        Reader::new(name, text, netlist)?.batch(usize::MAX)
     }
 
     /// Makes the simulator drive only the clocks that have no column.
@@ -237,7 +154,7 @@ impl Vectors {
 
     /// An error for each output that is not what a row expects.
     pub fn mismatches(&self, row: usize, simulator: &mut Simulator) -> Vec<Diagnostic> {
-        let Row { cells, loc, .. } = &self.rows[row];
+        let (Row { cells, loc, .. }, row) = (&self.rows[row], self.first_row + row);
         let check = |(column, cell): (&Column, &Option<Bits>)| {
             let (&Column::Output(index), Some(expected)) = (column, cell) else { return None };
             let (seen, name) = (simulator.output(index), simulator.netlist().outputs[index].name);
@@ -267,33 +184,20 @@ impl Vectors {
 
     /// Adds a row of what the ports have now.
     pub fn record(&mut self, simulator: &mut Simulator) {
-        let cell =
-            |column: &Column| Some(simulator.get(crate::Signal(column.port(simulator.netlist()).word)));
-        self.push(self.columns.iter().map(cell).collect());
+        self.push(self.columns.iter().map(|column| Some(column.value(simulator))).collect());
     }
 
     /// The vectors as CSV.
     pub fn to_csv(&self, netlist: &Netlist) -> Vec<u8> {
-        let repeats = (self.length() != self.rows.len() as u64).then(|| {
-            let taken =
-                Column::every(netlist).map(|column| label(&column, netlist)).filter(|name| is_stars(name));
-            "*".repeat(taken.map(str::len).max().unwrap_or(0) + 1)
+        let (mut text, has_repeats) = (Vec::new(), self.length() != self.rows.len() as u64);
+        let written = Writer::new(&mut text, &self.columns, has_repeats, netlist).and_then(|mut writer| {
+            for Row { cells, cycles, .. } in &self.rows {
+                writer.row(cells, has_repeats.then_some(cycles.end - cycles.start))?;
+            }
+            writer.finish()
         });
-        let names =
-            self.columns.iter().map(|column| column.port(netlist).name.as_str()).chain(repeats.as_deref());
-        let is_misread = names.clone().any(|name| is_comment(name) || name.contains(['#', ';', '\t', ' ']));
-        let style = if is_misread { csv::QuoteStyle::Always } else { csv::QuoteStyle::Necessary };
-        let mut header = csv::WriterBuilder::new().quote_style(style).from_writer(Vec::new());
-        header.write_record(names).expect("it goes to memory");
-        let mut writer = csv::Writer::from_writer(header.into_inner().expect("it goes to memory"));
-        let text = |cell: &Option<Bits>| cell.as_ref().map_or(String::new(), |value| format!("{value:#x}"));
-        for Row { cells, cycles, .. } in &self.rows {
-            let count = repeats.iter().map(|_| (cycles.end - cycles.start).to_string());
-            writer
-                .write_record(cells.iter().map(text).chain(count))
-                .expect("rows are of one length, and go to memory");
-        }
-        writer.into_inner().expect("they go to memory")
+        written.expect("rows are of one length, and go to memory");
+        text
     }
 }
 
@@ -304,10 +208,6 @@ fn label(column: &Column, netlist: &Netlist) -> &'static str {
 /// The column of repeats has as many stars as it takes not to be a port.
 fn is_stars(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte == b'*')
-}
-
-fn parse_count(text: &str) -> Option<u64> {
-    parse_value(text, 32).ok()?.to_u64().filter(|&count| count > 0 && !text.starts_with('-'))
 }
 
 /// Reads a decimal, `0x` hexadecimal, `0o` octal or `0b` binary number, perhaps negative, of `width` bits.

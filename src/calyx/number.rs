@@ -1,7 +1,7 @@
 //! The number formats of a data file.
 
 use bigdecimal::num_bigint::{BigInt, BigUint};
-use bigdecimal::{BigDecimal, Num, RoundingMode};
+use bigdecimal::{BigDecimal, RoundingMode};
 use gatewright_ir::{Bits, limits};
 use serde::Deserialize;
 
@@ -64,19 +64,22 @@ impl Format {
         }
     }
 
-    /// A fixed-point number rounds to the nearest, and a tie to the even.
+    /// `0x…` and `0b…` are the bits of the word. A fixed-point number rounds to the nearest, and a
+    /// tie to the even.
     pub(super) fn parse(self, text: &str) -> Result<Bits, String> {
+        match text.split_at_checked(2) {
+            Some(("0x" | "0X", digits)) => return self.raw(digits, 16),
+            Some(("0b" | "0B", digits)) => return self.raw(digits, 2),
+            _ => {}
+        }
         if self.kind == Kind::Ieee754Float {
             return self.float(text);
         }
         let is_modest = |value: &BigDecimal| {
             value.fractional_digit_count().unsigned_abs() <= limits::DECIMAL_DIGITS as u64
         };
-        let value = match text.strip_prefix("0x") {
-            _ if text.len() > limits::DECIMAL_DIGITS => None,
-            Some(digits) => BigInt::from_str_radix(digits, 16).ok().map(BigDecimal::from),
-            None => text.parse().ok().filter(is_modest),
-        };
+        let value =
+            (text.len() <= limits::DECIMAL_DIGITS).then(|| text.parse().ok()).flatten().filter(is_modest);
         let value =
             value.ok_or_else(|| format!("expected a number of at most {} digits", limits::DECIMAL_DIGITS))?;
         if self.kind == Kind::Bitnum && !value.is_integer() {
@@ -94,6 +97,13 @@ impl Format {
         } else {
             Err(format!("this is out of range for {sign} number of {width} bits"))
         }
+    }
+
+    fn raw(self, digits: &str, radix: u32) -> Result<Bits, String> {
+        let bits =
+            Bits::parse(&digits.replace('_', ""), radix).ok_or(format!("expected digits in base {radix}"))?;
+        let fits = bits.significant_bits() <= self.width;
+        fits.then(|| bits.resize(self.width)).ok_or(format!("this does not fit in {} bits", self.width))
     }
 
     fn float(self, text: &str) -> Result<Bits, String> {

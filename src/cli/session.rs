@@ -5,6 +5,7 @@ use gatewright_ir::pass::PassManager;
 use gatewright_ir::{Design, Diagnostic, Registry, Result};
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 /// The exit status.
@@ -29,18 +30,33 @@ pub(super) struct Session {
     pub(super) registry: Arc<Registry>,
     colour: bool,
     pub(super) stdout: Stdout,
+    pub(super) stderr: Stderr,
 }
 
-/// Standard output. It keeps its first failure for the end of the command, since a simulation
-/// that prints goes on regardless.
+/// Standard output. It keeps its first failure, for the command to look at when it suits.
 #[derive(Clone, Default)]
 pub(super) struct Stdout(Arc<OnceLock<io::Error>>);
+
+/// Standard error, for what a design prints there. It notes when its reader has gone.
+#[derive(Clone, Default)]
+pub(super) struct Stderr(Arc<AtomicBool>);
 
 impl Session {
     pub(super) fn new(registry: Registry, format: MessageFormat) -> Self {
         let colour =
             io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        Self { registry: Arc::new(registry), format, colour, stdout: Stdout::default() }
+        Self {
+            registry: Arc::new(registry),
+            format,
+            colour,
+            stdout: Stdout::default(),
+            stderr: Stderr::default(),
+        }
+    }
+
+    /// Whether a write has failed, as one does when `head` has read enough.
+    pub(super) fn has_lost_output(&self) -> bool {
+        self.stdout.0.get().is_some() || self.stderr.0.load(Ordering::Relaxed)
     }
 
     /// Writes a diagnostic to standard error.
@@ -98,6 +114,19 @@ impl Write for Stdout {
 
     fn flush(&mut self) -> io::Result<()> {
         self.attempt(Write::flush);
+        Ok(())
+    }
+}
+
+impl Write for Stderr {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let is_closed =
+            io::stderr().write_all(bytes).is_err_and(|why| why.kind() == io::ErrorKind::BrokenPipe);
+        self.0.fetch_or(is_closed, Ordering::Relaxed);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }

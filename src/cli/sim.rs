@@ -1,17 +1,22 @@
 //! `gatewright sim`
 
+mod record;
 mod run;
+mod script;
 
 use super::calyx_run::CalyxRun;
 use super::input::{Input, read_text};
 use super::session::{Session, Status};
-use super::waveform::write_wave;
+use super::waveform::try_write_wave;
+use gatewright_dialects::hw;
 use gatewright_ir::{Design, Diagnostic, Loc, Result};
 use gatewright_sim::random::Stimulus;
-use gatewright_sim::vectors::{Vectors, parse_value};
+use gatewright_sim::vectors::parse_value;
 use gatewright_sim::wave::Selection;
-use gatewright_sim::{Engine, Externs, Options, Simulator};
+use gatewright_sim::{Engine, Externs, Options, Simulator, Stop};
+use record::{Record, write_record};
 use run::{Run, Source};
+use script::Script;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -119,56 +124,74 @@ impl Sim {
         simulator.netlist().warnings.iter().for_each(|warning| session.report(warning));
         let source = self.source(&mut simulator, vectors, session)?;
         simulator.set_output(session.stdout.clone());
-        let mut run = Run::new(self, session, simulator, source);
+        simulator.set_log(session.stderr.clone());
+        let columns = source.recorded_columns(&simulator);
+        let mut run = Run::new(self, session, source);
+        let stop = match &self.record {
+            Some(path) => write_record(session, path, columns, &mut simulator, |simulator, record| {
+                self.run_cycles(&mut run, simulator, Some(record))
+            }),
+            None => self.run_cycles(&mut run, &mut simulator, None),
+        }?;
+        run.conclude(&mut simulator, stop)
+    }
+
+    /// A design that does not settle leaves a waveform, to show why, and no record.
+    fn run_cycles(
+        &self,
+        run: &mut Run,
+        simulator: &mut Simulator,
+        record: Option<&mut Record>,
+    ) -> Result<Option<Stop>> {
         let stop = match &self.wave {
             Some(path) => {
-                let (mut selection, netlist) = (Selection::default(), run.simulator.netlist());
+                let (mut selection, netlist) = (Selection::default(), simulator.netlist());
                 selection.add(&netlist.instances[0].module, netlist, self.wave_scope.as_deref())?;
-                write_wave(path, selection, |wave| run.cycles(Some(wave)))?
+                try_write_wave(path, selection, |wave| run.cycles(simulator, Some((path, wave)), record))?
             }
-            None => run.cycles(None).map_err(|why| Diagnostic::new(why.to_string()))?,
+            None => run.cycles(simulator, None, record)?,
         };
-        run.conclude(stop)
+        if let Some(Stop::Unstable(error)) = stop { Err(error) } else { Ok(stop) }
     }
 
     /// Vectors with columns for the ports of modules without a body, as `equiv` writes them, stand in for those.
-    fn load(&self, design: &Design) -> Result<(Simulator, Option<Vectors>)> {
-        let file = self.vectors.as_deref().map(read_text).transpose()?;
-        let load = |options: Options| -> Result<_> {
-            let simulator = Simulator::new(design, &options)?;
-            let vectors = file
-                .as_ref()
-                .map(|(name, text)| Vectors::parse(name, text, simulator.netlist()))
-                .transpose()?;
-            Ok((simulator, vectors))
+    fn load(&self, design: &Design) -> Result<(Simulator, Option<Script>)> {
+        let mut options = self.options();
+        let Some((name, text)) = self.vectors.as_deref().map(read_text).transpose()? else {
+            return Ok((Simulator::new(design, &options)?, None));
         };
-        let has_boxes = |(simulator, vectors): &(Simulator, Option<Vectors>)| {
-            vectors
-                .iter()
-                .flat_map(Vectors::columns)
-                .any(|column| column.port(simulator.netlist()).black_box.is_some())
+        let load = |options: &Options, text: String| -> Result<_> {
+            let simulator = Simulator::new(design, options)?;
+            let script = Script::new(&name, text, simulator.netlist())?;
+            Ok((simulator, Some(script)))
         };
-        load(self.options()).or_else(|error| {
-            let mut options = self.options();
+        if design.ops().all(|op| !hw::is_module(op) || op.is::<hw::Module>()) {
+            return load(&options, text);
+        }
+        let has_boxes = |(simulator, script): &(Simulator, Option<Script>)| {
+            let mut columns = script.iter().flat_map(Script::columns);
+            columns.any(|column| column.port(simulator.netlist()).black_box.is_some())
+        };
+        load(&options, text.clone()).or_else(|error| {
             options.elaboration.externs = Externs::BlackBox;
-            file.as_ref().and_then(|_| load(options).ok()).filter(has_boxes).ok_or(error)
+            load(&options, text).ok().filter(has_boxes).ok_or(error)
         })
     }
 
     fn source(
         &self,
         simulator: &mut Simulator,
-        vectors: Option<Vectors>,
+        vectors: Option<Script>,
         session: &Session,
     ) -> Result<Source> {
         if let Some((vectors, path)) = vectors.zip(self.vectors.as_ref()) {
-            if vectors.rows().len() == 0 {
+            if vectors.cycles == 0 {
                 session.report(
                     &Loc::UNKNOWN.warning(format!("{} has no rows, so nothing is checked", path.display())),
                 );
             }
             vectors.prepare(simulator);
-            return Ok(Source::Vectors(vectors));
+            return Ok(Source::Vectors(Box::new(vectors)));
         }
         if self.cycles.is_none() && !simulator.netlist().can_finish() {
             return Err(Diagnostic::new("the design never finishes by itself")

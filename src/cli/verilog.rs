@@ -94,7 +94,7 @@ impl Verilog {
         if let Some((depfile, target)) =
             self.depfile.zip(self.output.or(self.split.map(|folder| folder.join("filelist.f"))))
         {
-            session.write(Some(&depfile), &[super::depfile::rule(&target, design.sources())])?;
+            session.write(Some(&depfile), &[super::depfile::rule(session, &target, design.sources())])?;
         }
         Ok(Status::Done)
     }

@@ -19,6 +19,15 @@ pub(super) fn write_wave<T>(
     selection: Selection,
     fill: impl FnOnce(&mut FileWave) -> io::Result<T>,
 ) -> Result<T> {
+    try_write_wave(path, selection, |wave| fill(wave).map_err(cannot_write(path)))
+}
+
+/// The same, for a `fill` that may fail for reasons of its own.
+pub(super) fn try_write_wave<T>(
+    path: &Path,
+    selection: Selection,
+    fill: impl FnOnce(&mut FileWave) -> Result<T>,
+) -> Result<T> {
     if path == Path::new("-") {
         return Err(Diagnostic::new("a waveform needs a file, not standard output"));
     }
@@ -26,8 +35,10 @@ pub(super) fn write_wave<T>(
     let staged = Staged::with(path, |file| {
         let mut wave =
             Wave::new(BufWriter::new(file), if is_fst { Format::Fst } else { Format::Vcd }, selection)?;
-        let result = fill(&mut wave)?;
-        wave.finish().map(|()| result)
+        let result = fill(&mut wave);
+        if result.is_ok() { wave.finish().map(|()| result) } else { Ok(result) }
     });
-    staged.and_then(|(staged, result)| staged.commit().map(|()| result)).map_err(cannot_write(path))
+    let (staged, result) = staged.map_err(cannot_write(path))?;
+    let result = result?;
+    staged.commit().map_err(cannot_write(path)).map(|()| result)
 }

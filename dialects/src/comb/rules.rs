@@ -13,6 +13,10 @@ use crate::rule::is_plain;
 use gatewright_ir::rewrite::{Pattern, Rewriter};
 use gatewright_ir::{OpRef, Value, Values};
 
+/// An op with more operands is not flattened into its user: a tree that comes to light a level at a
+/// time would have its leaves copied at each.
+const WIDEST_BRANCH: usize = 256;
+
 pub(super) fn all() -> Vec<Pattern> {
     [variadic::rules(), arithmetic::rules(), slice::rules(), compare::rules(), mux::rules()].concat()
 }
@@ -31,6 +35,7 @@ fn leaves(r: &Rewriter) -> Option<Values> {
             && op.block() == root.block()
             && is_plain(op)
             && !is_named(op)
+            && op.operands().len() <= WIDEST_BRANCH
     };
     let branch = |value: Value| r.definer(value).filter(|&op| is_branch(op));
     if root.operands().iter().all(|&value| branch(value).is_none()) {

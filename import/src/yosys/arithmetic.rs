@@ -39,7 +39,8 @@ impl Reader<'_> {
         Ok(Some(match &*cell.kind {
             "$fa" => {
                 let width = cell.width("Y")?;
-                let inputs: Vec<_> = ["A", "B", "C"].iter().map(|port| self.sized(cell, port, width)).try_collect()?;
+                let inputs: Vec<_> =
+                    ["A", "B", "C"].iter().map(|port| self.sized(cell, port, width)).try_collect()?;
                 vec![("Y", self.b.xor(&inputs)), ("X", self.majority(inputs[0], inputs[1], inputs[2]))]
             }
             "$lcu" => {
@@ -51,7 +52,10 @@ impl Reader<'_> {
             }
             "$alu" => {
                 let width = cell.width("Y")?;
-                let (a, b) = (self.extended(cell, "A", width, is_signed)?, self.extended(cell, "B", width, is_signed)?);
+                let (a, b) = (
+                    self.extended(cell, "A", width, is_signed)?,
+                    self.extended(cell, "B", width, is_signed)?,
+                );
                 let inverts = self.sized(cell, "BI", 1)?;
                 let mask = self.b.replicate(inverts, width);
                 let b = self.b.xor(&[b, mask]);
@@ -81,7 +85,11 @@ impl Reader<'_> {
     }
 
     fn product(&mut self, factors: &[Value]) -> Value {
-        if let [only] = *factors { only } else { self.b.value(comb::Mul { inputs: factors.into(), two_state: false }) }
+        if let [only] = *factors {
+            only
+        } else {
+            self.b.value(comb::Mul { inputs: factors.into(), two_state: false })
+        }
     }
 
     fn sum(&mut self, summands: Vec<Summand>, width: u32) -> Value {
@@ -115,7 +123,8 @@ impl Reader<'_> {
         if !high.is_empty() {
             // Squared `width` times, a number is 1 if it is odd, and otherwise 0.
             let (high, parity) = (self.signal(high), self.b.extract(base, 0, 1));
-            let (is_set, parity) = (self.b.compare_with(Predicate::Ne, high, 0), self.b.resize(parity, width));
+            let (is_set, parity) =
+                (self.b.compare_with(Predicate::Ne, high, 0), self.b.resize(parity, width));
             factors.push(self.b.mux(is_set, parity, one));
         }
         let power = self.product(&factors);
@@ -135,7 +144,8 @@ impl Reader<'_> {
 
     fn floored(&mut self, cell: &Cell, is_signed: bool) -> Result<Value> {
         let width = cell.width("A")?.max(cell.width("B")?).max(cell.width("Y")?).max(1);
-        let (lhs, rhs) = (self.extended(cell, "A", width, is_signed)?, self.extended(cell, "B", width, is_signed)?);
+        let (lhs, rhs) =
+            (self.extended(cell, "A", width, is_signed)?, self.extended(cell, "B", width, is_signed)?);
         let is_quotient = cell.kind == "$divfloor";
         let truncated = self.division(is_quotient, is_signed, lhs, rhs);
         if !is_signed {
@@ -143,7 +153,8 @@ impl Reader<'_> {
         }
         let remainder = if is_quotient { self.division(false, true, lhs, rhs) } else { truncated };
         let signs = self.b.xor(&[lhs, rhs]);
-        let conditions = [self.b.extract(signs, width - 1, 1), self.b.compare_with(Predicate::Ne, remainder, 0)];
+        let conditions =
+            [self.b.extract(signs, width - 1, 1), self.b.compare_with(Predicate::Ne, remainder, 0)];
         let has_rounded_up = self.b.and(&conditions);
         let one = self.b.int(width, 1);
         let corrected = if is_quotient { self.b.sub(truncated, one) } else { self.b.add(&[truncated, rhs]) };
@@ -183,15 +194,19 @@ fn summands<'a>(cell: &'a Cell) -> Result<Vec<Summand<'a>>> {
 /// Products take their factors from `A` and `B`, and addends from `C`.
 fn summands_v2<'a>(cell: &'a Cell) -> Result<Vec<Summand<'a>>> {
     let mut summands = Vec::new();
-    for (count, negated, ports) in [("NPRODUCTS", "PRODUCT_NEGATED", &["A", "B"][..]), ("NADDENDS", "ADDEND_NEGATED", &["C"])] {
+    for (count, negated, ports) in
+        [("NPRODUCTS", "PRODUCT_NEGATED", &["A", "B"][..]), ("NADDENDS", "ADDEND_NEGATED", &["C"])]
+    {
         let (first, count) = (summands.len(), cell.number(count)?);
         for port in ports.iter().filter(|_| count > 0) {
-            let (widths, signs) = (cell.constant(&format!("{port}_WIDTHS"))?, cell.constant(&format!("{port}_SIGNED"))?);
+            let (widths, signs) =
+                (cell.constant(&format!("{port}_WIDTHS"))?, cell.constant(&format!("{port}_SIGNED"))?);
             let (negated, mut operands) = (cell.constant(negated)?, Dealer::new(cell, port));
             if count > widths.width() / 16 {
                 return Err(cell.error(format!("expects 16 bits of `{port}_WIDTHS` for each summand")));
             }
-            let blank = |index| Summand { factors: Vec::new(), is_signed: true, is_negated: negated.bit(index) };
+            let blank =
+                |index| Summand { factors: Vec::new(), is_signed: true, is_negated: negated.bit(index) };
             summands.extend((0..count).filter(|_| *port == ports[0]).map(blank));
             for (summand, index) in summands[first..].iter_mut().zip(0..) {
                 summand.factors.push(operands.take(widths.extract(16 * index, 16).clamped(u32::MAX))?);

@@ -35,7 +35,9 @@ const INTERNAL_PREFIXES: &[&str] = &["abc9_", "enum_"];
 fn is_written(name: &str) -> bool {
     let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '$');
-    is_identifier && !INTERNAL.contains(&name) && !INTERNAL_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    is_identifier
+        && !INTERNAL.contains(&name)
+        && !INTERNAL_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
 }
 
 /// Whether the designer wrote any of them.

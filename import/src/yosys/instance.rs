@@ -73,7 +73,8 @@ impl<'a> Interfaces<'a> {
         }
         let parameter = |(name, value): (&String, &Constant)| {
             let unsupported = || cell.error(format!("has the parameter `{name}` past the limit on widths"));
-            let value = parameter_value(value, module.parameter_default_values.get(name)).ok_or_else(unsupported)?;
+            let value =
+                parameter_value(value, module.parameter_default_values.get(name)).ok_or_else(unsupported)?;
             Ok(Parameter { name: name.into(), ty: value.ty(), value: Some(value) })
         };
         let parameters: Vec<Parameter> = cell.parameters.iter().map(parameter).collect::<Result<_>>()?;
@@ -104,7 +105,8 @@ pub(super) fn declare(
     ports: &[Port],
     loc: Loc,
 ) {
-    let (name, signature, (visibility, port_attrs, port_locs)) = (SymbolName(symbol), Type::NONE, Default::default());
+    let (name, signature, (visibility, port_attrs, port_locs)) =
+        (SymbolName(symbol), Type::NONE, Default::default());
     let declaration =
         hw::ExternModule { name, visibility, signature, port_attrs, port_locs, parameters, verilog_name };
     let op = design.builder().locate(loc).build(declaration);
@@ -116,9 +118,14 @@ pub(super) fn declare(
 fn parameter_value(value: &Constant, default: Option<&Constant>) -> Option<Attr> {
     if let Some(text) = value.text() {
         let has_decimals = text.split_once('.').is_some_and(|(_, decimals)| decimals.len() == 6);
-        let is_real = has_decimals && text.parse::<f64>().is_ok() && default.and_then(Constant::text).is_none();
+        let is_real =
+            has_decimals && text.parse::<f64>().is_ok() && default.and_then(Constant::text).is_none();
         let real = Type::new(TypeKind::Opaque("f64".into()));
-        return Some(if is_real { Attr::new(AttrKind::Float(text.into(), real)) } else { Attr::string(text) });
+        return Some(if is_real {
+            Attr::new(AttrKind::Float(text.into(), real))
+        } else {
+            Attr::string(text)
+        });
     }
     let bits = value.bits()?;
     let is_negative_integer = bits.width() == 32 && bits.is_negative();
@@ -128,7 +135,9 @@ fn parameter_value(value: &Constant, default: Option<&Constant>) -> Option<Attr>
 
 impl Reader<'_> {
     pub(super) fn instance(&mut self, cell: &Cell, interfaces: &mut Interfaces) -> Result<Outputs> {
-        if let Some(unknown) = cell.connections.keys().find(|port| interfaces.direction(&cell.kind, port).is_none()) {
+        if let Some(unknown) =
+            cell.connections.keys().find(|port| interfaces.direction(&cell.kind, port).is_none())
+        {
             return Err(cell.error(format!("has no port `{unknown}`")));
         }
         let (module, ports, parameters) = interfaces.resolve(cell)?;

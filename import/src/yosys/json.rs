@@ -149,7 +149,9 @@ impl From<Scalar> for Constant {
         match scalar {
             Scalar::Number(number) => Self::Digits(format!("{:032b}", number as u32)),
             Scalar::Text(text) if are_digits(&text) => Self::Digits(text),
-            Scalar::Text(text) if are_digits(text.trim_end_matches(' ')) => Self::Text(text[..text.len() - 1].into()),
+            Scalar::Text(text) if are_digits(text.trim_end_matches(' ')) => {
+                Self::Text(text[..text.len() - 1].into())
+            }
             Scalar::Text(text) => Self::Text(text),
         }
     }
@@ -186,7 +188,9 @@ impl Constant {
 /// Bits from the lowest up.
 pub(super) fn pack(bits: impl ExactSizeIterator<Item = bool>) -> Bits {
     let (width, chunks) = (bits.len() as u32, bits.chunks(64));
-    let words = chunks.into_iter().map(|chunk| chunk.zip(0..).fold(0, |word, (bit, place)| word | u64::from(bit) << place));
+    let words = chunks
+        .into_iter()
+        .map(|chunk| chunk.zip(0..).fold(0, |word, (bit, place)| word | u64::from(bit) << place));
     Bits::from_words(width, words)
 }
 

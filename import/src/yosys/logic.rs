@@ -113,7 +113,9 @@ impl Reader<'_> {
             "tribuf" => self.tristate(cell, "EN", width)?,
             "demux" => self.demux(cell)?,
             "sop" => self.sum_of_products(cell)?,
-            "slice" => self.signal(cell.bits("A")?.get(cell.number("OFFSET")? as usize..).unwrap_or_default()),
+            "slice" => {
+                self.signal(cell.bits("A")?.get(cell.number("OFFSET")? as usize..).unwrap_or_default())
+            }
             "concat" => {
                 let bits = cell.bits("A")?.iter().chain(cell.bits("B")?).take(width as usize);
                 self.signal(&bits.copied().collect_vec())

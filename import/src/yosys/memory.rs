@@ -66,7 +66,11 @@ impl Reader<'_> {
     }
 
     /// Builds the memories whose ports are cells of their own. Returns the outputs of all those cells.
-    pub(super) fn uncollected_memories<'c>(&mut self, cells: &'c [Cell], loc: Loc) -> Result<FxHashMap<&'c str, Outputs>> {
+    pub(super) fn uncollected_memories<'c>(
+        &mut self,
+        cells: &'c [Cell],
+        loc: Loc,
+    ) -> Result<FxHashMap<&'c str, Outputs>> {
         let mut by_memory = IndexMap::<&str, Vec<&Cell>>::new();
         for cell in cells.iter().filter(|cell| cells::is_port(cell)) {
             by_memory.entry(cell.text("MEMID")?).or_default().push(cell);
@@ -82,7 +86,8 @@ impl Reader<'_> {
             self.b.locate(ports[0].loc);
             let mut words = self.memory(cells::uncollected(name, declared, &ports)?).into_iter();
             for cell in ports {
-                let count = if cell.kind.starts_with("$memrd") { cell.width("DATA")? / declared.width } else { 0 };
+                let count =
+                    if cell.kind.starts_with("$memrd") { cell.width("DATA")? / declared.width } else { 0 };
                 let own = words.by_ref().take(count as usize).collect_vec().into_iter().rev().collect_vec();
                 outputs.insert(cell.name, Vec::from_iter((count > 0).then(|| ("DATA", self.b.concat(&own)))));
             }
@@ -95,7 +100,8 @@ impl Reader<'_> {
         if memory.depth == 0 || memory.width == 0 {
             return Vec::new();
         }
-        let declaration = if memory.contents.is_empty() { self.plain_memory(&memory) } else { self.array(&memory) };
+        let declaration =
+            if memory.contents.is_empty() { self.plain_memory(&memory) } else { self.array(&memory) };
         attributes::attach(&mut self.b, declaration, &[memory.attributes]);
         let storage = self.b.op(declaration).result(0);
         let reads = std::mem::take(&mut memory.reads).into_iter();
@@ -132,14 +138,21 @@ impl Reader<'_> {
     }
 
     fn array(&mut self, memory: &Memory) -> Op {
-        let declaration = self.variable(memory.name, Array::unpacked(memory.depth, Type::int(memory.width)).ty(), None);
+        let declaration =
+            self.variable(memory.name, Array::unpacked(memory.depth, Type::int(memory.width)).ty(), None);
         let array = self.b.op(declaration).result(0);
         let initial = self.b.build(sv::Initial {});
         let words = memory.contents.iter().map(|(&position, word)| (position..position + 1, word));
         let runs = words.coalesce(|low, high| {
-            if low.0.end == high.0.start && low.1 == high.1 { Ok((low.0.start..high.0.end, low.1)) } else { Err((low, high)) }
+            if low.0.end == high.0.start && low.1 == high.1 {
+                Ok((low.0.start..high.0.end, low.1))
+            } else {
+                Err((low, high))
+            }
         });
-        runs.for_each(|(positions, word)| fill(&mut self.within((initial, 0)), array, memory.depth, positions, word));
+        runs.for_each(|(positions, word)| {
+            fill(&mut self.within((initial, 0)), array, memory.depth, positions, word)
+        });
 
         let mut processes = IndexMap::new();
         for port in &memory.writes {
@@ -164,7 +177,8 @@ impl Reader<'_> {
                 Some(true) => holder,
                 None => self.branch((holder, 0), enable),
             };
-            let (target, value) = (self.part(word, low as u32, width as u32), self.signal(&port.data[low..next]));
+            let (target, value) =
+                (self.part(word, low as u32, width as u32), self.signal(&port.data[low..next]));
             self.within((holder, 0)).build(sv::NonblockingAssign { target, value });
         }
     }
@@ -185,9 +199,11 @@ impl Reader<'_> {
         let Some(register) = port.register else { return word };
         for write in port.transparent_to.iter().map(|&index| &memory.writes[index]) {
             let width = port.address.len().max(write.address.len()) as u32;
-            let [read_at, written_at] = [&port.address, &write.address].map(|bits| self.extend(bits, width, false));
+            let [read_at, written_at] =
+                [&port.address, &write.address].map(|bits| self.extend(bits, width, false));
             let (mask, data) = (self.signal(write.enables), self.signal(write.data));
-            let (collides, new) = (self.b.compare(Predicate::Eq, read_at, written_at), self.blend(mask, data, word));
+            let (collides, new) =
+                (self.b.compare(Predicate::Eq, read_at, written_at), self.blend(mask, data, word));
             word = self.b.mux(collides, new, word);
         }
         self.register(&Register { data: Some(word), ..register }, &[])

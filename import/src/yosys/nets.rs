@@ -95,14 +95,17 @@ impl<'a> Reader<'a> {
         let mut stand_ins = Vec::new();
         for cell in cells {
             let is_instance = interfaces.has(&cell.kind);
-            let may_float = is_instance || matches!(&*cell.kind, "$tribuf" | "$_TBUF_" | "$mux" | "$pmux" | "$_MUX_");
+            let may_float =
+                is_instance || matches!(&*cell.kind, "$tribuf" | "$_TBUF_" | "$mux" | "$pmux" | "$_MUX_");
             let mut outputs = Vec::new();
             for (port, bits) in &cell.connections {
                 let direction = interfaces.direction(&cell.kind, port);
                 if direction == Some(Direction::Inout) {
                     self.b.locate(cell.loc);
                     self.add_bus(bits);
-                } else if direction == Some(Direction::Output) || !is_instance && is_primitive_output(&cell.kind, port) {
+                } else if direction == Some(Direction::Output)
+                    || !is_instance && is_primitive_output(&cell.kind, port)
+                {
                     let value = self.b.back_edge(int(bits, cell.loc)?);
                     sources.push(Source { bits, value, may_float, loc: cell.loc });
                     outputs.push((&**port, value));
@@ -132,7 +135,12 @@ impl<'a> Reader<'a> {
         for (name, port) in module.ports.iter().filter(|(_, port)| port.direction != Direction::Output) {
             let (bits, ty) = (&port.bits, int(&port.bits, loc)?);
             if port.direction == Direction::Input {
-                sources.push(Source { bits, value: self.b.add_argument(entry, ty, loc), may_float: false, loc });
+                sources.push(Source {
+                    bits,
+                    value: self.b.add_argument(entry, ty, loc),
+                    may_float: false,
+                    loc,
+                });
                 continue;
             }
             let reference = self.b.add_argument(entry, hw::reference_to(ty), loc);
@@ -162,7 +170,8 @@ impl<'a> Reader<'a> {
     /// Has readers of these nets read `reference`. Says whether none of them was on a bus before.
     fn enter_bus(&mut self, bits: &[Bit], reference: Value) -> bool {
         let (read, mut are_new) = (self.b.value(sv::ReadInOut { input: reference }), true);
-        for (net, position) in bits.iter().zip(0..).filter_map(|(bit, position)| Some((bit.net()?, position))) {
+        for (net, position) in bits.iter().zip(0..).filter_map(|(bit, position)| Some((bit.net()?, position)))
+        {
             are_new &= self.nets.buses.insert(net, (reference, position)).is_none();
             self.nets.drivers.insert(net, (read, position));
         }
@@ -175,7 +184,8 @@ impl<'a> Reader<'a> {
         for (bus, run) in runs(source.bits, &self.nets.buses) {
             let width = run.len() as u32;
             if let Some((reference, position)) = bus {
-                let (target, value) = (self.part(reference, position, width), self.b.extract(source.value, low, width));
+                let (target, value) =
+                    (self.part(reference, position, width), self.b.extract(source.value, low, width));
                 self.b.build(sv::Assign { target, value });
             } else {
                 let nets = run.iter().zip(low..).filter_map(|(bit, position)| Some((bit.net()?, position)));
@@ -209,7 +219,9 @@ impl<'a> Reader<'a> {
         let runs = runs(bits, &self.nets.drivers);
         let part = |(source, run): (Option<Position>, &[Bit])| match source {
             Some((value, low)) => self.b.extract(value, low, run.len() as u32),
-            None if run[0] == Bit::Floating => self.b.value_typed(sv::ConstantZ {}, Type::int(run.len() as u32)),
+            None if run[0] == Bit::Floating => {
+                self.b.value_typed(sv::ConstantZ {}, Type::int(run.len() as u32))
+            }
             None => self.b.constant(&pack(run.iter().map(|bit| *bit == Bit::Level(true)))),
         };
         let parts = runs.into_iter().rev().map(part).collect_vec();

@@ -64,10 +64,12 @@ impl<'a> Storage<'a> {
         };
         let (name, code) = gate.strip_suffix('_')?.split_once('_')?;
         let (name, has_value) = (name.to_lowercase(), code.contains(['0', '1']));
-        let (family, controls) = find(&if has_value && name.starts_with('d') { format!("a{name}") } else { name })?;
+        let (family, controls) =
+            find(&if has_value && name.starts_with('d') { format!("a{name}") } else { name })?;
         let polarities = code.chars().filter(|c| matches!(c, 'P' | 'N')).map(|c| c == 'P').collect_vec();
         let has_reset = controls.iter().any(|control| control.ends_with("RST"));
-        let is_known = polarities.len() == controls.len() && code.len() == controls.len() + usize::from(has_reset);
+        let is_known =
+            polarities.len() == controls.len() && code.len() == controls.len() + usize::from(has_reset);
         is_known.then(|| Self { cell, family, controls, gate: Some((polarities, code.contains('1'))) })
     }
 
@@ -155,7 +157,8 @@ impl Reader<'_> {
         }
         let input = self.active(clock);
         let plain = seq::FirReg::new(register.name, next, self.b.value(seq::ToClock { input }));
-        let reset = register.async_reset.as_ref().map(|(reset, value)| (self.active(*reset), self.b.constant(value)));
+        let reset =
+            register.async_reset.as_ref().map(|(reset, value)| (self.active(*reset), self.b.constant(value)));
         let (reset, reset_value) = reset.unzip();
         let preset = register.initial.as_ref().and_then(|bits| Attr::bits(bits).as_bits());
         let op = self.b.build(seq::FirReg { reset, reset_value, is_async: reset.is_some(), preset, ..plain });
@@ -179,7 +182,8 @@ impl Reader<'_> {
         for (width, &[clear, set]) in register.clear_and_set.iter().dedup_with_count() {
             let width = width as u32;
             let overrides = vec![(clear, self.b.int(width, 0)), (set, self.b.constant(&Bits::ones(width)))];
-            let (target, data) = (self.part(variable, low, width), register.data.map(|data| self.b.extract(data, low, width)));
+            let (target, data) =
+                (self.part(variable, low, width), register.data.map(|data| self.b.extract(data, low, width)));
             self.update(register, target, overrides, data);
             low += width;
         }
@@ -188,10 +192,17 @@ impl Reader<'_> {
 
     /// Builds the process in which `target` takes the value of the first active one of `overrides`,
     /// or else `data` if it is enabled.
-    fn update(&mut self, register: &Register, target: Value, mut overrides: Vec<(Control, Value)>, data: Option<Value>) {
+    fn update(
+        &mut self,
+        register: &Register,
+        target: Value,
+        mut overrides: Vec<(Control, Value)>,
+        data: Option<Value>,
+    ) {
         overrides.retain(|(control, _)| control.constant() != Some(false));
         let asynchronous = overrides.iter().map(|&(control, _)| control);
-        let events = register.clock.map(|clock| [clock].into_iter().chain(asynchronous).unique().collect_vec());
+        let events =
+            register.clock.map(|clock| [clock].into_iter().chain(asynchronous).unique().collect_vec());
         let process = self.always(&events.unwrap_or_default());
         let assign = |this: &mut Self, region, value| match register.clock {
             Some(_) => this.within(region).build(sv::NonblockingAssign { target, value }),

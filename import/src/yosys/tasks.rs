@@ -25,7 +25,8 @@ fn trigger(cell: &Cell) -> Result<Trigger> {
         return Ok(Trigger::Change);
     }
     let (bits, polarities) = (cell.bits("TRG")?, cell.constant("TRG_POLARITY")?);
-    let edges = bits.iter().zip(0..).map(|(&bit, index)| Control { bit, is_active_high: polarities.bit(index) });
+    let edges =
+        bits.iter().zip(0..).map(|(&bit, index)| Control { bit, is_active_high: polarities.bit(index) });
     Ok(if bits.is_empty() { Trigger::Start } else { Trigger::Edges(edges.collect()) })
 }
 
@@ -53,7 +54,8 @@ impl Reader<'_> {
     fn task(&mut self, cell: &Cell, process: Op) -> Result<()> {
         self.b.locate(cell.loc);
         let enable = Control::high(cell.sized("EN", 1)?[0]);
-        let holder = if enable.constant() == Some(true) { process } else { self.branch((process, 0), enable) };
+        let holder =
+            if enable.constant() == Some(true) { process } else { self.branch((process, 0), enable) };
         let (format, arguments) = self.message(cell)?;
         if cell.kind == "$print" {
             self.within((holder, 0)).build(sv::Write { format, arguments });
@@ -70,7 +72,9 @@ impl Reader<'_> {
             "cover" => b.build(sv::Cover { cond, arguments, timing, label, message }),
             _ => {
                 let help = "Yosys's `chformal -remove -live -fair` removes liveness properties";
-                return Err(cell.error(format!("is of the flavor `{flavor}`, which is not supported")).help(help));
+                return Err(cell
+                    .error(format!("is of the flavor `{flavor}`, which is not supported"))
+                    .help(help));
             }
         };
         Ok(())
@@ -83,13 +87,15 @@ impl Reader<'_> {
         while let Some(first) = rest.chars().next() {
             if first != '{' || rest.starts_with("{{") {
                 format.extend([first].into_iter().chain((first == '%').then_some('%')));
-                rest = rest.strip_prefix("{{").or(rest.strip_prefix("}}")).unwrap_or(&rest[first.len_utf8()..]);
+                rest =
+                    rest.strip_prefix("{{").or(rest.strip_prefix("}}")).unwrap_or(&rest[first.len_utf8()..]);
                 continue;
             }
             let unsupported = |text| cell.error(format!("has the format `{text}`, which is not supported"));
             let (text, after) = rest[1..].split_once('}').ok_or_else(|| unsupported(rest))?;
             let field = Field::parse(text).ok_or_else(|| unsupported(text))?;
-            let (own, others) = bits.split_at_checked(field.size).ok_or_else(|| cell.error("has too few `ARGS`"))?;
+            let (own, others) =
+                bits.split_at_checked(field.size).ok_or_else(|| cell.error("has too few `ARGS`"))?;
             format += &field.specifier;
             arguments.push(self.argument_of(&field, own));
             (rest, bits) = (after, others);
@@ -105,7 +111,8 @@ impl Reader<'_> {
         if !field.is_signed {
             return value;
         }
-        let (cast, ty) = (sv::System { function: "signed".into(), arguments: [value][..].into() }, self.b.ty(value));
+        let (cast, ty) =
+            (sv::System { function: "signed".into(), arguments: [value][..].into() }, self.b.ty(value));
         self.b.value_typed(cast, ty)
     }
 }

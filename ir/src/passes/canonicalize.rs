@@ -17,4 +17,12 @@ pub fn canonicalize() -> Pass {
         remove_dead_ops(body);
         Ok(())
     })
+    .tolerates(&[
+        "cse-between-iterations",
+        "max-iterations",
+        "max-num-rewrites",
+        "region-simplify",
+        "test-convergence",
+        "top-down",
+    ])
 }

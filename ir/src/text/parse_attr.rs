@@ -167,6 +167,17 @@ impl<'a> Parser<'a> {
         self.attr_with(Some(ty))
     }
 
+    /// What follows `distinct`: `[0]<"text">`. It is kept as text, so that its number tells it apart.
+    fn distinct(&mut self) -> Result<Attr> {
+        self.expect("[")?;
+        let number: u64 = self.integer()?;
+        self.expect("]")?;
+        self.expect("<")?;
+        let inner = if self.sees(">") { String::new() } else { self.attr()?.to_string() };
+        self.expect(">")?;
+        Ok(Attr::new(AttrKind::Opaque(format!("distinct[{number}]<{inner}>").into(), Type::NONE)))
+    }
+
     fn attr_with(&mut self, ty: Option<Type>) -> Result<Attr> {
         Ok(match self.peek() {
             b'"' => match (self.string()?, self.trailing_type(ty)?) {
@@ -188,6 +199,7 @@ impl<'a> Parser<'a> {
             _ if self.eat("false") => Attr::bool(false),
             _ if self.eat("unit") => Attr::unit(),
             _ if self.eat("array") => self.dense_array()?,
+            _ if self.eat("distinct") => self.nested(Self::distinct)?,
             _ if self.sees("loc") => self.location()?,
             _ if OPAQUE_ATTRS.contains(&self.next_word().0) => {
                 let end = self.angles_end(self.position + self.next_word().1)?;

@@ -4,6 +4,7 @@ use super::Simulator;
 use crate::format::{Item, format};
 use crate::netlist::{Action, Argument, Netlist, Task, When};
 use gatewright_dialects::word::{Prim, Word, Words};
+use gatewright_ir::text::string_bytes;
 use gatewright_ir::{Bits, Diagnostic};
 use itertools::Itertools;
 use std::fmt;
@@ -155,7 +156,7 @@ impl Simulator {
         let instance = || self.netlist.instance_path(task.instance);
         let text = message(&task, values, cycle, &instance);
         let lossy = || String::from_utf8_lossy(&text).into_owned();
-        // A reader that has gone away, as with `| head`, does not stop the design.
+        // Whoever gave the writers sees their failures, and decides whether the run goes on.
         match task.action {
             Action::Print => _ = self.output.write_all(&text),
             Action::Log => _ = self.log.write_all(&text),
@@ -188,7 +189,7 @@ fn message(task: &Task, mut values: Vec<Bits>, cycle: u64, instance: &dyn Fn() -
                 let bits = values.pop().expect("each word has a value");
                 if is_signed { Item::Signed(bits) } else { Item::Unsigned(bits) }
             }
-            Argument::Text(text) => Item::Text(text.as_bytes().into()),
+            Argument::Text(text) => Item::Text(string_bytes(&text).collect()),
             Argument::Time => Item::Unsigned(Bits::from_u64(64, cycle)),
             Argument::Formatted { format: text, count } => {
                 Item::Text(format(&text, items.drain(items.len() - count..).rev(), instance))

@@ -1,7 +1,10 @@
 //! Cells, in whichever dialect of CSV a person or a spreadsheet has saved them.
 
 use super::{is_stars, parse_value};
+use gatewright_ir::SourceFile;
 use itertools::Itertools;
+use std::io::{self, Read};
+use std::sync::Arc;
 
 /// What may stand between cells.
 const SEPARATORS: [u8; 4] = *b",;\t ";
@@ -25,40 +28,89 @@ impl Record {
     }
 }
 
-pub(super) fn records(text: &str, separator: u8) -> impl Iterator<Item = Record> {
-    let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
-    // A quote on a line that is skipped must not swallow the next ones.
-    let blanked: String = text
-        .split_inclusive('\n')
-        .map(
-            |line| {
-                if is_comment(line) { "\n".repeat(line.len()).into() } else { std::borrow::Cow::from(line) }
-            },
-        )
-        .collect();
-    let reader = builder.from_reader(std::io::Cursor::new(blanked.clone()));
-    reader.into_records().map_while(std::result::Result::ok).filter_map(move |record| {
-        let mut cells = record.iter().map(|cell| trimmed(cell).to_owned()).collect_vec();
-        let is_quoted_blank = |start: usize| blanked[start..].starts_with('"');
-        if separator == b' ' {
-            cells = cells.iter().flat_map(|cell| cell.split_whitespace()).map(str::to_owned).collect();
+/// The records of a file, one at a time.
+pub(super) struct Records {
+    reader: csv::Reader<Blanked>,
+    buffer: csv::StringRecord,
+    separator: u8,
+}
+
+impl Records {
+    pub(super) fn new(file: Arc<SourceFile>, separator: u8) -> Self {
+        let text = Blanked { file, position: 0, line_end: 0, is_comment: false };
+        let reader = csv::ReaderBuilder::new()
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text);
+        Self { reader, buffer: csv::StringRecord::new(), separator }
+    }
+}
+
+impl Iterator for Records {
+    type Item = Record;
+
+    fn next(&mut self) -> Option<Record> {
+        while self.reader.read_record(&mut self.buffer).ok()? {
+            let cells = self.buffer.iter().map(trimmed);
+            let cells = match self.separator {
+                b' ' => cells.flat_map(str::split_whitespace).map(str::to_owned).collect_vec(),
+                _ => cells.map(str::to_owned).collect(),
+            };
+            let text = self.reader.get_ref().file.text();
+            let rest = skip_blanks(text.get(self.buffer.position()?.byte() as usize..)?);
+            if cells.len() > 1 || cells.iter().any(|cell| !cell.is_empty()) || rest.starts_with('"') {
+                return Some(Record { start: text.len() - rest.len(), cells });
+            }
         }
-        let start = blanked.len()
-            - blanked
-                .get(record.position()?.byte() as usize..)?
-                .trim_start_matches(['\r', '\n', '\u{feff}'])
-                .len();
-        (cells.len() > 1 || cells.iter().any(|cell| !cell.is_empty()) || is_quoted_blank(start))
-            .then_some(Record { start, cells })
-    })
+        None
+    }
+}
+
+/// The text from its first line that is neither empty nor a comment.
+fn skip_blanks(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start_matches(['\r', '\n', '\u{feff}']);
+        let line = first_line(text);
+        if !is_comment(line) {
+            return text;
+        }
+        text = &text[line.len()..];
+    }
+}
+
+fn first_line(text: &str) -> &str {
+    text.split_inclusive('\n').next().unwrap_or("")
+}
+
+/// A file with line ends in place of its comments, so that a quote in one cannot swallow the next lines.
+struct Blanked {
+    file: Arc<SourceFile>,
+    position: usize,
+    line_end: usize,
+    is_comment: bool,
+}
+
+impl Read for Blanked {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.position == self.line_end {
+            let line = first_line(&self.file.text()[self.position..]);
+            (self.line_end, self.is_comment) = (self.position + line.len(), is_comment(line));
+        }
+        let count = (&self.file.text().as_bytes()[self.position..self.line_end]).read(buffer)?;
+        if self.is_comment {
+            buffer[..count].fill(b'\n');
+        }
+        self.position += count;
+        Ok(count)
+    }
 }
 
 /// The separator and the offset of the line, above the first number, that is most like a header.
-pub(super) fn find_header(text: &str, is_port: impl Fn(&str) -> bool) -> (u8, usize) {
+pub(super) fn find_header(file: &Arc<SourceFile>, is_port: impl Fn(&str) -> bool) -> (u8, usize) {
     let mut best = ((false, 0), b',', 0);
     for separator in SEPARATORS {
-        for record in records(text, separator).take(PREAMBLE) {
+        for record in Records::new(file.clone(), separator).take(PREAMBLE) {
             let names = record
                 .cells
                 .iter()

@@ -58,6 +58,14 @@ pub fn flatten_modules() -> Pass {
         cx.count("erased modules", erase_orphans(design, &internal)?);
         Ok(())
     })
+    .tolerates(&[
+        "hw-inline-empty=true",
+        "hw-inline-no-outputs=true",
+        "hw-inline-single-use=true",
+        "hw-inline-small=true",
+        "hw-inline-with-state",
+        "hw-small-threshold",
+    ])
     .option("hw-inline-public", false, "Also inline public modules")
     .option("hw-inline-all", false, "Also inline public modules, and whatever has a symbol")
 }

@@ -29,6 +29,14 @@ pub fn lower_generated_memory() -> Pass {
             Ok(())
         },
     )
+    .tolerates(&[
+        "add-mux-pragmas=false",
+        "add-vivado-ram-address-conflict-synthesis-bug-workaround=false",
+        "disable-mem-randomization",
+        "disable-reg-randomization",
+        "read-enable-mode=undefined",
+        "repl-seq-mem=false",
+    ])
     .depends_on("comb")
 }
 

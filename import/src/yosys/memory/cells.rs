@@ -33,7 +33,8 @@ impl<'a> Port<'a> {
     }
 
     fn bits(self, name: &str, width: u32) -> Result<&'a [Bit]> {
-        let all = self.cell.sized(&format!("{}{name}", self.prefix), u64::from(self.count) * u64::from(width))?;
+        let all =
+            self.cell.sized(&format!("{}{name}", self.prefix), u64::from(self.count) * u64::from(width))?;
         Ok(&all[self.index as usize * width as usize..][..width as usize])
     }
 
@@ -41,7 +42,10 @@ impl<'a> Port<'a> {
     fn digits(self, name: &str, size: u32, low: u32, width: u32) -> Vec<Bit> {
         let start = self.index as usize * size as usize + low as usize;
         let parameter = self.cell.parameters.get(&format!("{}{name}", self.prefix));
-        parameter.map_or_else(|| vec![Bit::Unknown; width as usize], |value| value.levels(start..start + width as usize))
+        parameter.map_or_else(
+            || vec![Bit::Unknown; width as usize],
+            |value| value.levels(start..start + width as usize),
+        )
     }
 
     fn flag(self, name: &str) -> bool {
@@ -50,7 +54,9 @@ impl<'a> Port<'a> {
 
     fn clock(self) -> Result<Option<Control>> {
         let is_active_high = self.flag("CLK_POLARITY");
-        self.flag("CLK_ENABLE").then(|| Ok(Control { bit: self.bits("CLK", 1)?[0], is_active_high })).transpose()
+        self.flag("CLK_ENABLE")
+            .then(|| Ok(Control { bit: self.bits("CLK", 1)?[0], is_active_high }))
+            .transpose()
     }
 
     /// A wide port has several words, whose addresses differ in their lowest bits.
@@ -79,7 +85,8 @@ impl<'a> Port<'a> {
         let value = |name: &str| self.digits(name, width * words, word * width, width);
         let reset = |name: &str| -> Result<_> {
             let has_resets = self.cell.kind.ends_with("_v2");
-            let control = has_resets.then(|| self.bits(name, 1)).transpose()?.map(|bit| Control::high(bit[0]));
+            let control =
+                has_resets.then(|| self.bits(name, 1)).transpose()?.map(|bit| Control::high(bit[0]));
             let control = control.filter(|control| control.constant() != Some(false));
             Ok(control.map(|control| (control, ones(&value(&format!("{name}_VALUE"))))))
         };
@@ -95,7 +102,8 @@ impl<'a> Port<'a> {
             ..Register::default()
         };
         let is_transparent = |&index: &usize| {
-            let in_mask = self.digits("TRANSPARENCY_MASK", ids.len() as u32, ids[index], 1) == [Bit::Level(true)];
+            let in_mask =
+                self.digits("TRANSPARENCY_MASK", ids.len() as u32, ids[index], 1) == [Bit::Level(true)];
             in_mask || self.flag("TRANSPARENT") && memory.writes[index].clock == clock
         };
         let transparent_to = (0..ids.len()).filter(is_transparent).collect();
@@ -137,15 +145,23 @@ pub(super) fn collected<'a>(cell: &'a Cell) -> Result<Memory<'a>> {
         if (init.digits().len() as u64) < depth * u64::from(width) {
             return Err(cell.error("expects `INIT` to have a digit for each bit"));
         }
-        let word = |position: u64| init.levels(position as usize * width as usize..(position as usize + 1) * width as usize);
+        let word = |position: u64| {
+            init.levels(position as usize * width as usize..(position as usize + 1) * width as usize)
+        };
         let words = (0..depth).map(|position| (position, word(position)));
-        memory.contents.extend(words.filter(|(_, digits)| is_given(digits)).map(|(at, digits)| (at, ones(&digits))));
+        memory
+            .contents
+            .extend(words.filter(|(_, digits)| is_given(digits)).map(|(at, digits)| (at, ones(&digits))));
     }
     Ok(memory)
 }
 
 /// A memory from its `$memrd`, `$memwr` and `$meminit` cells. Read ports keep the order of `cells`.
-pub(super) fn uncollected<'a>(name: Ident, declared: &'a json::Memory, cells: &[&'a Cell]) -> Result<Memory<'a>> {
+pub(super) fn uncollected<'a>(
+    name: Ident,
+    declared: &'a json::Memory,
+    cells: &[&'a Cell],
+) -> Result<Memory<'a>> {
     let json::Memory { ref attributes, width, start_offset, size } = *declared;
     let (depth, offset, (contents, writes, reads)) = (size.into(), start_offset.into(), Default::default());
     let mut memory = Memory { name, attributes, depth, width, offset, contents, writes, reads };

@@ -7,6 +7,7 @@ mod flows;
 mod harness;
 mod random;
 mod verilog;
+mod yosys;
 
 fn main() {
     let mut trials = Vec::new();
@@ -14,6 +15,7 @@ fn main() {
     trials.extend(calyx::trials());
     trials.extend(random::trials());
     trials.extend(equiv::trials());
+    trials.extend(yosys::trials());
     trials.extend(flows::trials());
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
 }

@@ -6,10 +6,10 @@ use gatewright_ir::file::Staged;
 use gatewright_sim::Simulator;
 use gatewright_sim::vectors::{Column, Writer};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub(super) struct Record<'a> {
-    path: &'a Path,
+    path: PathBuf,
     columns: Vec<Column>,
     writer: Writer<&'a mut dyn Write>,
 }
@@ -18,7 +18,7 @@ impl Record<'_> {
     /// Adds a row of what the ports have now.
     pub(super) fn add(&mut self, simulator: &mut Simulator) -> Result<()> {
         let cells: Vec<_> = self.columns.iter().map(|column| Some(column.value(simulator))).collect();
-        self.writer.row(&cells, None).map_err(cannot_write(self.path))
+        self.writer.row(&cells, None).map_err(cannot_write(&self.path))
     }
 }
 
@@ -33,7 +33,7 @@ pub(super) fn write_record<T>(
     let prints = simulator.netlist().prints();
     let fill = |out: &mut dyn Write| {
         let writer = Writer::new(out, &columns, false, simulator.netlist()).map_err(cannot_write(path))?;
-        let mut record = Record { path, columns, writer };
+        let mut record = Record { path: path.to_owned(), columns, writer };
         let result = run(simulator, &mut record)?;
         record.writer.finish().map_err(cannot_write(path)).map(|()| result)
     };

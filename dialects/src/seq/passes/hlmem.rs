@@ -7,7 +7,7 @@
 //! As in CIRCT's Verilog, a read's enable has no effect, and its last register holds the word.
 
 use super::delay;
-use crate::comb::Logic;
+use crate::comb::{Logic, Predicate};
 use crate::hw::index_width;
 use crate::seq::memory::Dimensions;
 use crate::seq::{FirMem, HlMem, Read, ReadPort, Shape, Write, WritePort};
@@ -52,11 +52,15 @@ fn lower(body: &mut Body, op: Op, ports: &[Op]) -> Result<()> {
             delay(b, &format!("{name}_{part}"), value, clock, stages, None)
         };
         if let Some(Write { addresses, data, enable, latency, .. }) = b.op(port).get() {
-            let parts = [
-                ("waddr", joined(b, &addresses)),
-                ("wdata", b.packed(data)),
-                ("wen", b.and(&[enable, running])),
-            ];
+            // The memory refuses a row that is out of range, but has room for such a column.
+            let mut conditions = vec![enable, running];
+            for (&index, &size) in
+                addresses.iter().zip(&sizes).skip(1).filter(|(_, size)| !size.is_power_of_two())
+            {
+                conditions.push(b.compare_with(Predicate::Ult, index, size));
+            }
+            let parts =
+                [("waddr", joined(b, &addresses)), ("wdata", b.packed(data)), ("wen", b.and(&conditions))];
             let [address, data, enable] = parts.map(|(part, value)| later(b, part, value, latency - 1));
             b.build(WritePort { memory, address, clock, enable: Some(enable), data, mask: None });
             b.erase(port)?;

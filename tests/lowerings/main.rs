@@ -1,0 +1,29 @@
+//! Each pass of `lower-to-core` against a plain model.
+//!
+//! Both sides of a proof go through these passes, so no proof can find a fault in one. Here a test
+//! draws an op's parameters, simulates it on random inputs, and compares each cycle with a model that
+//! shares no code with the pass. `PROPTEST_CASES=10000 cargo test --test lowerings` tries more.
+
+mod bench;
+mod memories;
+mod registers;
+mod tasks;
+
+/// A pass that is added to the pipeline needs a test here.
+#[test]
+fn every_pass_is_covered() {
+    let covered = [
+        "hw-memory-sim",
+        "lower-seq-fifo",
+        "lower-seq-hlmem",
+        "lower-seq-shiftreg",
+        "lower-seq-compreg",
+        "lower-seq-firmem",
+        "lower-hw-to-sv",
+        "lower-sim-to-sv",
+        "lower-verif-to-sv",
+    ];
+    let pipeline =
+        gatewright_ir::pass::Pipeline::parse(&gatewright_dialects::registry(), "lower-to-core").unwrap();
+    assert_eq!(Vec::from_iter(pipeline.passes().iter().map(|pass| pass.name())), covered);
+}

@@ -6,6 +6,7 @@
 mod attrs;
 mod case;
 mod expression;
+mod names;
 pub mod passes;
 mod process;
 mod raise;
@@ -17,6 +18,7 @@ mod upgrade;
 pub use attrs::*;
 pub use case::*;
 pub use expression::*;
+pub use names::{NameInText, names_in};
 pub use process::*;
 pub use raise::raise_pass;
 #[doc(hidden)]

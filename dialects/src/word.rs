@@ -215,6 +215,22 @@ fn literal(op: OpRef) -> Option<Bits> {
     if let Meaning::Constant(bits) = Meaning::of(op)? { bits(op) } else { None }
 }
 
+/// The positions of the operands whose bits an op only moves, so that an X or a Z passes through it.
+pub(crate) fn moved_operands(op: OpRef) -> std::ops::Range<usize> {
+    let prim = match Meaning::of(op) {
+        Some(Meaning::Identity) => return 0..1,
+        Some(Meaning::Prim(prim)) => Some(prim),
+        Some(Meaning::Derived(prim)) => prim(op),
+        _ => None,
+    };
+    match prim {
+        Some(Prim::Concat) => 0..op.operands().len(),
+        Some(Prim::Extract { .. } | Prim::Replicate(_) | Prim::Select { .. }) => 0..1,
+        Some(Prim::Mux) => 1..3,
+        _ => 0..usize::from(op.is::<crate::comb::Reverse>()),
+    }
+}
+
 struct Evaluator(SmallVec<[Bits; 4]>);
 
 impl Words for Evaluator {

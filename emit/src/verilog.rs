@@ -1,28 +1,45 @@
 //! SystemVerilog that slang, Verilator, Icarus and Yosys all accept.
 //!
 //! The design must have been through the pipeline `lower-to-core`. Each module goes through three
-//! steps, in parallel with the others: `lower` turns it into nets, statements and a graph of
-//! expressions; `spill` decides which expressions get wires; and `print` writes it.
+//! steps, in parallel with the others:
+//!
+//! | Step | Makes | Decides |
+//! |---|---|---|
+//! | `prepare` | Nets, statements and a graph of expressions | Legal forms, names, and what gets a wire or a temporary |
+//! | `build` | A syntax tree | Casts, guards for synthesis, lint waivers |
+//! | `print` | Text | Parentheses, `begin` and `end`, line breaks |
+//!
+//! `files` then puts the modules and the other top-level ops into files.
 
+/// Runs the first arm whose pattern is the typed view of `op`.
+macro_rules! match_op {
+    (match $op:ident { _ => $otherwise:expr $(,)? }) => { $otherwise };
+    (match $op:ident { $view:pat $(if $guard:expr)? => { $($arm:tt)* } $($rest:tt)+ }) => {
+        match $op.get() {
+            Some($view) $(if $guard)? => { $($arm)* }
+            _ => match_op!(match $op { $($rest)+ }),
+        }
+    };
+    (match $op:ident { $view:pat $(if $guard:expr)? => $arm:expr, $($rest:tt)+ }) => {
+        match $op.get() {
+            Some($view) $(if $guard)? => $arm,
+            _ => match_op!(match $op { $($rest)+ }),
+        }
+    };
+}
+
+mod build;
 mod files;
-mod graph;
-mod interface;
-mod lower;
-mod model;
-mod names;
 mod options;
-mod params;
+mod prepare;
 mod print;
-mod resets;
-mod spill;
-mod verbatim;
 
 pub use files::File;
 pub use options::{Locations, Options};
 
 use gatewright_dialects::hw;
 use gatewright_ir::{Design, Result};
-use interface::Interfaces;
+use prepare::Interfaces;
 
 /// The whole design as one text, in pieces.
 pub fn single(design: &Design, options: &Options) -> Result<Vec<String>> {
@@ -48,9 +65,9 @@ fn write<T>(design: &Design, options: &Options, assemble: fn(files::Parts) -> Re
         let interfaces = &Interfaces::new(design, options)?;
         let texts = design.map_units(|unit| {
             let text = unit.op.is::<hw::Module>().then(|| {
-                let mut module = lower::module(unit, interfaces, options)?;
-                spill::name_expressions(&mut module, options);
-                Ok((unit.op.id(), print::module(module, design.sources(), options)))
+                let (module, names) = prepare::module(unit, interfaces, options)?;
+                let tree = build::module(&module, names, options)?;
+                Ok((unit.op.id(), print::module(&tree, design.sources(), options)))
             });
             text.transpose()
         });

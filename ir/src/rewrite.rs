@@ -11,12 +11,13 @@ use std::sync::Arc;
 /// [pure](Trait::Pure) or [removable](Trait::Removable).
 pub struct Pinned(pub fn(OpRef) -> bool);
 
-/// Whether an op may be erased once nothing uses it. One that defines a symbol may not.
+/// Whether an op may be erased once nothing uses it. One that defines a symbol may not, nor one
+/// with attributes for the tools that read the output, such as `keep`.
 pub fn is_removable(op: OpRef) -> bool {
-    let symbols = [crate::ident!("inner_sym"), crate::ident!("sym_name")];
-    let named = |&(name, _): &crate::NamedAttr| name == symbols[0] || name == symbols[1];
+    let marks = [crate::ident!("inner_sym"), crate::ident!("sym_name"), crate::ident!("sv.attributes")];
+    let is_mark = |&(name, value): &crate::NamedAttr| marks.contains(&name) && value.as_array() != Some(&[]);
     (op.has(Trait::Pure) || op.has(Trait::Removable))
-        && !op.attrs().iter().any(named)
+        && !op.attrs().iter().any(is_mark)
         && !op.def().interface::<Pinned>().is_some_and(|pinned| pinned.0(op))
 }
 

@@ -2,9 +2,11 @@
 //! ignored; where the variable `CI` is set, it fails.
 
 mod calyx;
+mod cases;
 mod equiv;
 mod flows;
 mod harness;
+mod processes;
 mod random;
 mod verilog;
 mod yosys;
@@ -12,6 +14,8 @@ mod yosys;
 fn main() {
     let mut trials = Vec::new();
     trials.extend(verilog::trials());
+    trials.extend(cases::trials());
+    trials.extend(processes::trials());
     trials.extend(calyx::trials());
     trials.extend(random::trials());
     trials.extend(equiv::trials());

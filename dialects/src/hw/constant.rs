@@ -22,7 +22,8 @@ ops! {
         .format("$value %attrs").infer(constant_type).traits(&[Trait::Pure, Trait::Constant])
         .interfaces(&[&Meaning::Constant(|op| Some(op.view::<Constant>().value.clone()))]);
 
-    /// An array or struct, as nested lists that start with the part in the highest bits.
+    /// An array or struct, as nested lists that start with the part in the highest bits. As in
+    /// Verilog, the list of an unpacked array starts with element 0.
     AggregateConstant = "hw.aggregate_constant" () [fields: Attr = "fields"]
         .format("$fields %attrs : %type(results)").result().verify(verify_aggregate).traits(&[Trait::Pure, Trait::Constant])
         .interfaces(&[&Meaning::Constant(|op| op.ty().width().and_then(|_| pack(op.view::<AggregateConstant>().fields, op.ty()).ok()))]);
@@ -96,7 +97,15 @@ fn unpack(bits: &Bits, ty: Type) -> Option<Attr> {
         low -= part.width()?;
         unpack(&bits.extract(low, part.width()?), part)
     });
-    parts.collect::<Option<Vec<_>>>().map(Attr::array)
+    parts.collect::<Option<Vec<_>>>().map(|parts| Attr::array(in_other_order(parts, ty)))
+}
+
+/// Turns parts from the order of the text into that of the bits, highest first, or back.
+fn in_other_order<T>(mut parts: Vec<T>, ty: Type) -> Vec<T> {
+    if Array::of(ty).is_some_and(|array| !array.packed) {
+        parts.reverse();
+    }
+    parts
 }
 
 fn pack(attr: Attr, ty: Type) -> Result<Bits, String> {
@@ -107,7 +116,7 @@ fn pack(attr: Attr, ty: Type) -> Result<Bits, String> {
         }
         let parts =
             items.iter().zip(types).map(|(&item, ty)| pack(item, ty)).collect::<Result<Vec<_>, _>>()?;
-        return Ok(Bits::concat(&parts));
+        return Ok(Bits::concat(&in_other_order(parts, ty)));
     }
     let named = || Some(Bits::from_u64(ty.width()?, EnumValue { name: attr.as_string()?, ty }.number()?));
     let level = || {

@@ -37,7 +37,8 @@ pub(super) fn all() -> Vec<Pass> {
 }
 
 /// The modules of which the instances are all that the world sees: those that are private, no
-/// root, without parameters, never bound, and not named by any other op. A pass may change their ports.
+/// root, without parameters, never bound, not named by any other op, and without Verilog
+/// attributes such as `dont_touch` on them or their instances. A pass may change their ports.
 fn internal_modules(design: &Design, graph: &InstanceGraph) -> FxHashSet<Op> {
     let named = |op: OpRef, found: &mut Vec<Ident>| {
         let attrs = op.attrs().iter().filter(|entry| entry.0 != ident!("module_type"));
@@ -45,7 +46,7 @@ fn internal_modules(design: &Design, graph: &InstanceGraph) -> FxHashSet<Op> {
     };
     let mut names = design.map_units(|unit| {
         let mut found = Vec::new();
-        let marks = [ident!("symbols"), ident!("doNotPrint")];
+        let marks = [ident!("symbols"), ident!("doNotPrint"), ident!("sv.attributes")];
         let may_name =
             |op: &OpRef| !op.def().is_known() || op.attrs().iter().any(|entry| marks.contains(&entry.0));
         unit.body.select(may_name).into_iter().for_each(|op| named(unit.body.op(op), &mut found));
@@ -56,11 +57,17 @@ fn internal_modules(design: &Design, graph: &InstanceGraph) -> FxHashSet<Op> {
     let is_internal = |op: &OpRef| {
         op.is::<Module>()
             && op.is_private()
+            && op.attr(ident!("sv.attributes")).is_none()
             && !graph.is_root(op.id())
             && super::params::Parameter::of(*op).is_empty()
             && op.symbol().is_some_and(|name| !names.contains(&name))
     };
     design.units().map(|unit| unit.op).filter(is_internal).map(OpRef::id).collect()
+}
+
+/// Whether a port must stay as it is: something names it, or it has Verilog attributes.
+fn is_pinned(port: super::Port) -> bool {
+    port.inner_sym().is_some() || !crate::sv::Attribute::of_port(port).is_empty()
 }
 
 /// Erases those of `candidates` that have lost their instances.

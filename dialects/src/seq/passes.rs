@@ -6,6 +6,7 @@ mod generated_memory;
 mod hlmem;
 mod latency;
 mod registers;
+mod shared_port;
 
 pub use fifo::lower_fifo;
 pub use generated_memory::lower_generated_memory;

@@ -55,7 +55,25 @@ pub struct Attribute {
 impl Attribute {
     /// The attributes of an op.
     pub fn of(op: OpRef) -> Vec<Self> {
-        let entries = op.attr(ident!("sv.attributes")).and_then(Attr::as_array).unwrap_or_default();
+        Self::listed(op.attr(ident!("sv.attributes")))
+    }
+
+    /// The attributes of a module's port.
+    pub fn of_port(port: crate::hw::Port) -> Vec<Self> {
+        Self::listed(port.attrs.and_then(|attrs| attrs.get(ident!("sv.attributes"))))
+    }
+
+    /// Gives `new` the attributes of `old`, which it is lowered from, after any of its own.
+    pub(crate) fn inherit(body: &mut gatewright_ir::Body, old: gatewright_ir::Op, new: gatewright_ir::Op) {
+        let name = ident!("sv.attributes");
+        let [own, inherited] = [new, old].map(|op| body.op(op).attr(name).and_then(Attr::as_array));
+        if let Some(inherited) = inherited {
+            body.set_attr(new, name, Attr::array(own.unwrap_or_default().iter().chain(inherited).copied()));
+        }
+    }
+
+    fn listed(list: Option<Attr>) -> Vec<Self> {
+        let entries = list.and_then(Attr::as_array).unwrap_or_default();
         entries.iter().filter_map(|entry| Self::from_params(entry.params(&ATTRIBUTE)?)).collect()
     }
 

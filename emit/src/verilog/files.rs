@@ -1,13 +1,11 @@
 //! Puts modules and the other top-level ops into one text, or into files.
 
-use super::interface::Interfaces;
-use super::names::commented;
 use super::options::Style;
-use super::print::ModuleText;
-use super::verbatim;
+use super::prepare::{self, Interfaces};
+use super::print::{self, ModuleText, commented};
 use gatewright_dialects::hw::{self, OutputFile};
 use gatewright_dialects::{emit, sv};
-use gatewright_ir::{Design, Ident, Op, OpRef, Result, ensure};
+use gatewright_ir::{Design, Ident, Op, OpRef, Result, Trait, ensure};
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -85,7 +83,7 @@ pub(super) fn split(parts: Parts) -> Result<Vec<File>> {
         let preamble = if contents.has_preamble { assembler.preamble.clone() } else { Vec::new() };
         preamble.into_iter().chain(contents.ops).try_for_each(|op| assembler.op(op, 0))?;
         assembler.text.extend(waives.then(|| "/* verilator lint_on DECLFILENAME */\n".into()));
-        if !contents.is_unlisted && has_extension(&path, &["sv", "v"]) {
+        if !contents.is_unlisted {
             // Tools would read such a line as an option.
             let is_option = path.to_string_lossy().starts_with(['-', '+']);
             listed += &format!("{}{}\n", if is_option { "./" } else { "" }, path.display());
@@ -120,15 +118,14 @@ fn contained(op: OpRef, path: &str, is_single: bool) -> Result<PathBuf> {
 }
 
 fn is_silent(op: OpRef) -> bool {
-    let silent = [
-        "hw.module.extern",
-        "hw.generator.schema",
-        "hw.hierpath",
-        "hw.type_scope",
-        "sv.macro.decl",
-        "emit.fragment",
-    ];
-    silent.contains(&op.name()) || op.name().starts_with("om.") || op.has(gatewright_ir::Trait::Pure)
+    op.is::<hw::ExternModule>()
+        || op.is::<hw::GeneratorSchema>()
+        || op.is::<hw::HierPath>()
+        || op.is::<hw::TypeScope>()
+        || op.is::<sv::MacroDecl>()
+        || op.is::<emit::Fragment>()
+        || op.def().dialect() == "om"
+        || op.has(Trait::Pure)
 }
 
 impl<'a> Assembler<'a> {
@@ -155,10 +152,15 @@ impl<'a> Assembler<'a> {
 
     fn place(&mut self, op: OpRef<'a>) -> Result<()> {
         let attribute = OutputFile::of(op);
-        let own = op.attr(gatewright_ir::ident!("file_name")).and_then(gatewright_ir::Attr::as_string);
-        let default = match () {
-            () if op.is::<hw::Module>() => Some(format!("{}.sv", self.name(op))),
-            () => op.is::<sv::Bind>().then(|| "bindfile.sv".to_owned()),
+        let own = match_op!(match op {
+            emit::File { path, .. } => Some(path),
+            emit::FileList { path, .. } => Some(path),
+            _ => None,
+        });
+        let default = if op.is::<hw::Module>() {
+            Some(format!("{}.sv", self.name(op)))
+        } else {
+            op.is::<sv::Bind>().then(|| "bindfile.sv".to_owned())
         };
         let path = match (own, attribute) {
             (Some(path), _) => Some(path.to_string()),
@@ -178,7 +180,8 @@ impl<'a> Assembler<'a> {
         let contents = self.files.entry(contained(op, &path, self.is_single)?).or_default();
         contents.ops.push(op);
         contents.has_preamble |= op.is::<hw::Module>() || attribute.is_some_and(|file| file.with_preamble);
-        contents.is_unlisted |= attribute.is_some_and(|file| file.unlisted);
+        // As in CIRCT, the list holds no `emit.file`.
+        contents.is_unlisted |= own.is_some() || attribute.is_some_and(|file| file.unlisted);
         Ok(())
     }
 
@@ -224,53 +227,44 @@ impl<'a> Assembler<'a> {
 
     fn text_of(&mut self, op: OpRef<'a>, depth: usize) -> Result<()> {
         let (design, interfaces) = (self.parts.design, self.parts.interfaces);
-        match op.name() {
-            "hw.module" => self.module(op)?,
-            "hw.module.generated" => {
+        match_op!(match op {
+            hw::Module { .. } => self.module(op)?,
+            hw::GeneratedModule { .. } => {
                 self.line(depth, &format!("// The module {} comes from a generator.", self.name(op)))
             }
-            "emit.file" | "sv.ordered" => self.contents(op, 0, depth)?,
-            "emit.verbatim" => self.line(depth, &op.view::<emit::Verbatim>().text),
-            "sv.verbatim" => {
-                self.line(depth, &verbatim::plain(op, &op.view::<sv::Verbatim>().text, interfaces)?)
-            }
-            "sv.macro.ref" => self.line(
-                depth,
-                &format!("`{}", verbatim::macro_name(op.view::<sv::MacroRef>().name.0, interfaces)),
-            ),
-            "emit.ref" => design
-                .lookup(op.view::<emit::Ref>().target.0)
-                .map_or(Ok(()), |target| self.op(target, depth))?,
-            "emit.file_list" => {
-                let files = op
-                    .view::<emit::FileList>()
-                    .files
-                    .into_iter()
-                    .filter_map(|name| design.lookup(name.0)?.get::<emit::File>());
+            emit::File { .. } => self.contents(op, 0, depth)?,
+            sv::Ordered {} => self.contents(op, 0, depth)?,
+            emit::Verbatim { text } => self.line(depth, &text),
+            sv::Verbatim { text, .. } => self.line(depth, &prepare::plain_text(op, &text, interfaces)?),
+            sv::MacroRef { name, .. } =>
+                self.line(depth, &format!("`{}", prepare::macro_name(name.0, interfaces))),
+            emit::Ref { target } =>
+                design.lookup(target.0).map_or(Ok(()), |target| self.op(target, depth))?,
+            emit::FileList { files, .. } => {
+                let files = files.into_iter().filter_map(|name| design.lookup(name.0)?.get::<emit::File>());
                 files.for_each(|file| self.line(0, &file.path));
             }
-            "sv.ifdef" => self.conditional(op, depth)?,
-            "sv.bind" => {
-                let instance = op.view::<sv::Bind>().instance;
-                let parent = design
-                    .lookup(instance.module)
-                    .and_then(|module| Some((module, self.parts.modules.get(&module.id())?)));
-                let text = parent.and_then(|(module, text)| {
-                    Some((module, text.bound.iter().find(|bound| bound.0 == instance.name)?))
-                });
-                let (module, (_, text)) =
-                    text.ok_or_else(|| op.error("names no instance that is marked `doNotPrint`"))?;
-                self.line(depth, &format!("bind {} {}", self.name(module), text.trim_end()));
-            }
-            "sv.include"
-                if self.is_single && self.files.contains_key(Path::new(&*op.view::<sv::Include>().file)) => {}
-            _ if is_silent(op) => {}
-            _ => self.line(
-                depth,
-                &verbatim::directive(op, interfaces)?
-                    .ok_or_else(|| op.error("cannot be written as Verilog outside of a module"))?,
-            ),
-        }
+            sv::IfDef { name } => self.conditional(op, name.0, depth)?,
+            sv::Bind { instance } => self.bind(op, instance, depth)?,
+            // In one text, the file is there already.
+            sv::Include { file, .. } if self.is_single && self.files.contains_key(Path::new(&*file)) => {}
+            _ => match prepare::directive(op, interfaces)? {
+                Some(directive) => self.line(depth, &print::directive(&directive)),
+                None => ensure!(is_silent(op), op, "cannot be written as Verilog outside of a module"),
+            },
+        });
+        Ok(())
+    }
+
+    fn bind(&mut self, op: OpRef, instance: hw::InnerRef, depth: usize) -> Result<()> {
+        let find = || {
+            let module = self.parts.design.lookup(instance.module)?;
+            let mut bound = self.parts.modules.get(&module.id())?.bound.iter();
+            let (_, text) = bound.find(|(symbol, _)| *symbol == instance.name)?;
+            Some(format!("bind {} {}", self.name(module), text.trim_end()))
+        };
+        let text = find().ok_or_else(|| op.error("names no instance that is marked `doNotPrint`"))?;
+        self.line(depth, &text);
         Ok(())
     }
 
@@ -294,8 +288,8 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    fn conditional(&mut self, op: OpRef<'a>, depth: usize) -> Result<()> {
-        let name = verbatim::macro_name(op.view::<sv::IfDef>().name.0, self.parts.interfaces);
+    fn conditional(&mut self, op: OpRef<'a>, symbol: Ident, depth: usize) -> Result<()> {
+        let name = prepare::macro_name(symbol, self.parts.interfaces);
         let [has_then, has_else] = [0, 1].map(|region| op.inner_ops(region).next().is_some());
         self.line(depth, &format!("`{} {name}", if has_then { "ifdef" } else { "ifndef" }));
         self.contents(op, 0, depth + 1)?;

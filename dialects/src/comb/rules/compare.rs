@@ -12,7 +12,9 @@ pub(super) fn rules() -> Vec<Pattern> {
             (lhs == rhs).then(|| decided(r, predicate.accepts(Ordering::Equal)))?
         }),
         rule("c < x", |r, op: Icmp| {
-            (r.bits(op.lhs).is_some() && r.bits(op.rhs).is_none())
+            // Only the right operand of these has wildcards.
+            let is_symmetric = !matches!(op.predicate, Predicate::WildEq | Predicate::WildNe);
+            (is_symmetric && r.bits(op.lhs).is_some() && r.bits(op.rhs).is_none())
                 .then(|| r.update(Icmp { predicate: op.predicate.swapped(), lhs: op.rhs, rhs: op.lhs, ..op }))
         }),
         rule("x < 0", out_of_range),

@@ -2,8 +2,14 @@
 
 use crate::comb::{Logic, Mux};
 use crate::rule::{Inspect, rule};
+use crate::sv;
+use crate::word::moved_operands;
 use gatewright_ir::rewrite::{Pattern, Rewriter};
-use gatewright_ir::{Type, Value};
+use gatewright_ir::{Type, Value, Values};
+use smallvec::smallvec;
+
+/// How many values a rule looks through for a Z, before it assumes that there is one.
+const LOOKED_THROUGH: usize = 256;
 
 pub(super) fn rules() -> Vec<Pattern> {
     vec![
@@ -30,15 +36,35 @@ pub(super) fn rules() -> Vec<Pattern> {
     ]
 }
 
-/// A mux of bits with a constant arm, or with its condition as one, is a gate.
+/// A mux of bits with a constant arm, or with its condition as one, is a gate. But a gate would
+/// turn a Z on the other arm into an X.
 fn of_bits(r: &mut Rewriter, Mux { cond, on_true, on_false, .. }: Mux) -> Option<Value> {
     match () {
         () if r.root().ty() != Type::BIT => None,
-        () if on_true == cond || r.is_ones(on_true) => Some(r.or(&[cond, on_false])),
-        () if on_false == cond || r.is_zero(on_false) => Some(r.and(&[cond, on_true])),
+        () if on_true == cond || r.is_ones(on_true) => {
+            is_driven(r, on_false).then(|| r.or(&[cond, on_false]))
+        }
+        () if on_false == cond || r.is_zero(on_false) => {
+            is_driven(r, on_true).then(|| r.and(&[cond, on_true]))
+        }
         () if r.is_zero(on_true) && r.is_ones(on_false) => Some(r.not(cond)),
         () => None,
     }
+}
+
+/// Whether no Z of this module can reach a value. One that a port brings in is not seen.
+fn is_driven(r: &Rewriter, value: Value) -> bool {
+    let mut pending: Values = smallvec![value];
+    for _ in 0..LOOKED_THROUGH {
+        let Some(value) = pending.pop() else { return true };
+        let Some(op) = r.definer(value) else { continue };
+        let moved = &op.operands()[moved_operands(op)];
+        if op.is::<sv::ConstantZ>() || op.is::<sv::ReadInOut>() || moved.len() > LOOKED_THROUGH {
+            return false;
+        }
+        pending.extend_from_slice(moved);
+    }
+    false
 }
 
 /// `s ? a : (t ? a : b)` → `(s | t) ? a : b`; `s ? (t ? a : b) : b` → `(s & t) ? a : b`

@@ -8,7 +8,7 @@
 //! An input is constant if every instance agrees and the module is internal. The pass replaces
 //! uses of ports alone: `canonicalize` folds what follows, and `hw-imdce` removes the ports.
 
-use super::internal_modules;
+use super::{internal_modules, is_pinned};
 use crate::comb::Mux;
 use crate::hw::{InstanceGraph, Module, Output, callee, constant_of, ports};
 use crate::word::{self, Meaning, Prim};
@@ -42,7 +42,7 @@ struct Solver<'a> {
     design: &'a Design,
     graph: &'a InstanceGraph,
     internal: FxHashSet<Op>,
-    /// The modules that have a port with a symbol, which a `force` may override.
+    /// The modules that have a pinned port, which a `force` may override.
     exposed: FxHashSet<Op>,
     known: FxHashMap<(Op, Value), Bits>,
     pending: Vec<(Op, Value)>,
@@ -56,8 +56,7 @@ struct Solver<'a> {
 impl<'a> Solver<'a> {
     fn new(design: &'a Design, graph: &'a InstanceGraph) -> Self {
         let modules = design.units().map(|unit| unit.op);
-        let exposed =
-            modules.filter(|&op| ports(op).any(|port| port.inner_sym().is_some())).map(OpRef::id).collect();
+        let exposed = modules.filter(|&op| ports(op).any(is_pinned)).map(OpRef::id).collect();
         let (known, pending, ready, votes, at_ports) = Default::default();
         Self {
             design,

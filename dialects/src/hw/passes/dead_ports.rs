@@ -6,7 +6,7 @@
 //!
 //! Only internal modules lose ports and instances. A root, private or not, keeps all of its own.
 
-use super::{erase_orphans, internal_modules};
+use super::{erase_orphans, internal_modules, is_pinned};
 use crate::hw::{self, Instance, InstanceGraph, Module, Output, callee};
 use cranelift_entity::SecondaryMap;
 use gatewright_ir::pass::Pass;
@@ -112,8 +112,7 @@ impl Marker<'_> {
                 } else {
                     (&mut live.inputs, Port::Input)
                 };
-                ports
-                    .extend((!is_internal || port.inner_sym().is_some()).then(|| found(module, flags.len())));
+                ports.extend((!is_internal || is_pinned(port)).then(|| found(module, flags.len())));
                 flags.push(false);
             }
             self.live.insert(module, live);

@@ -3,6 +3,7 @@
 //! Reading an empty queue and writing a full one are errors, which assertions report.
 
 use super::lowering;
+use super::registers::inherit_verilog_attributes;
 use crate::comb::{Logic, Predicate};
 use crate::hw::index_width;
 use crate::seq::memory::Dimensions;
@@ -10,16 +11,16 @@ use crate::seq::{Fifo, FirReg, FromClock, HlMem, Read, Write};
 use crate::sv::Edge;
 use crate::verif::ClockedAssert;
 use gatewright_ir::pass::Pass;
-use gatewright_ir::{Builder, SymbolName, Value, Values};
+use gatewright_ir::{Builder, Op, SymbolName, Value, Values};
 use smallvec::smallvec;
 
 /// `lower-seq-fifo`
 pub fn lower_fifo() -> Pass {
-    lowering("lower-seq-fifo", "Lower queues to memories and counters", |b, _, fifo| Ok(lower(b, &fifo)))
+    lowering("lower-seq-fifo", "Lower queues to memories and counters", |b, op, fifo| Ok(lower(b, op, &fifo)))
         .depends_on("verif")
 }
 
-fn lower(b: &mut Builder, fifo: &Fifo) -> Values {
+fn lower(b: &mut Builder, op: Op, fifo: &Fifo) -> Values {
     let &Fifo { input, read, write, clock, reset, depth, .. } = fifo;
     let count = counter(b, fifo, "fifo_count", index_width(depth + 1), |b, count| {
         let (one, [full, empty]) = (
@@ -37,6 +38,7 @@ fn lower(b: &mut Builder, fifo: &Fifo) -> Values {
 
     let ty = Dimensions { sizes: vec![depth], element: b.ty(input) }.ty();
     let memory = b.value_typed(HlMem { clock, reset, name: SymbolName("fifo_mem".into()) }, ty);
+    inherit_verilog_attributes(b, op, memory);
     let output = b.value(Read {
         memory,
         addresses: smallvec![head],

@@ -115,6 +115,9 @@ fn body(op: OpRef) -> Result<Body> {
     };
     let b = &mut Builder::at_end(&mut body);
     let memory = b.locate(op.loc()).value_typed(memory(op)?, shape.ty());
+    if let Some((new, attributes)) = b.definer(memory).map(OpRef::id).zip(op.attr(ident!("sv.attributes"))) {
+        b.set_attr(new, ident!("sv.attributes"), attributes);
+    }
     let mut words = Values::new();
     for port in 0..reads + both + writes {
         let (address, enable, input) = (next(b, shape.address_width()), Some(next(b, 1)), next(b, 1));

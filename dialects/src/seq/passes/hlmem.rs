@@ -7,6 +7,7 @@
 //! As in CIRCT's Verilog, a read's enable has no effect, and its last register holds the word.
 
 use super::delay;
+use super::registers::inherit_verilog_attributes;
 use crate::comb::{Logic, Predicate};
 use crate::hw::index_width;
 use crate::seq::memory::Dimensions;
@@ -42,6 +43,7 @@ fn lower(body: &mut Body, op: Op, ports: &[Op]) -> Result<()> {
     let shape = Shape { depth, width, lanes: None };
     let b = &mut Builder::before(body, op);
     let (memory, running) = (b.value_typed(FirMem::new(name.0), shape.ty()), b.not(reset));
+    inherit_verilog_attributes(b, op, memory);
     let joined = |b: &mut Builder, addresses: &[Value]| {
         let address = b.concat(addresses);
         b.resize(address, shape.address_width())
@@ -62,7 +64,8 @@ fn lower(body: &mut Body, op: Op, ports: &[Op]) -> Result<()> {
             let parts =
                 [("waddr", joined(b, &addresses)), ("wdata", b.packed(data)), ("wen", b.and(&conditions))];
             let [address, data, enable] = parts.map(|(part, value)| later(b, part, value, latency - 1));
-            b.build(WritePort { memory, address, clock, enable: Some(enable), data, mask: None });
+            let write = b.build(WritePort { memory, address, clock, enable: Some(enable), data, mask: None });
+            crate::sv::Attribute::inherit(b, port, write);
             b.erase(port)?;
         } else {
             let Read { addresses, latency, .. } = b.op(port).view();
@@ -70,6 +73,7 @@ fn lower(body: &mut Body, op: Op, ports: &[Op]) -> Result<()> {
             let address = later(b, "raddr", address, latency.saturating_sub(1));
             let word = b.value(ReadPort { memory, address, clock, enable: None });
             let word = later(b, "rdata", word, latency.min(1));
+            inherit_verilog_attributes(b, port, word);
             let word = b.cast(word, element);
             b.replace(port, &[word])?;
         }

@@ -32,7 +32,12 @@ pub fn lower_shiftreg() -> Pass {
                 inner_sym,
                 ..FirReg::new(format!("{stem}_sh{}", stage + 1), next, clock)
             };
-            enabled_register(b, register, Some(enable))
+            let register = enabled_register(b, register, Some(enable));
+            // Every stage has the Verilog attributes, and only the last has any others.
+            if stage + 1 < length {
+                inherit_verilog_attributes(b, op, register);
+            }
+            register
         });
         inherit(b, op, last);
         Ok(smallvec![last])
@@ -95,6 +100,13 @@ pub(super) fn inherit(body: &mut Body, old: Op, value: Value) {
             .collect::<Vec<_>>()
             .into_iter()
             .for_each(|(name, attr)| body.set_attr(new, name, attr));
+    }
+}
+
+/// The same, for `sv.attributes` alone.
+pub(super) fn inherit_verilog_attributes(body: &mut Body, old: Op, value: Value) {
+    if let Some(new) = body.definer(value).map(OpRef::id) {
+        crate::sv::Attribute::inherit(body, old, new);
     }
 }
 

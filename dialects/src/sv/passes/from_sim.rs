@@ -32,6 +32,7 @@ pub fn lower_hw() -> Pass {
             let arguments = b.op(op).inner(0).map_or(Values::new(), |block| b.arguments(block).into());
             arguments.into_iter().zip(inputs).for_each(|(argument, input)| b.replace_uses(argument, input));
             move_contents(&mut b.inside(always, 0), op);
+            sv::Attribute::inherit(b, op, always);
             b.erase(op)?;
         }
         Ok(())
@@ -88,23 +89,25 @@ fn lower(body: &mut Body, op: Op, processes: &mut FxHashMap<(Block, Value), Op>)
     }
     let flag = |name| b.op(op).attr(name).map(|attr| attr == Attr::bool(true));
     let verbosity = flag(ident!("verbose")).map(u8::from);
-    match (flag(ident!("success")), verbosity) {
-        (Some(true), _) => _ = b.build(sv::Finish { verbosity }),
-        (Some(false), _) => {
-            _ = b.build(sv::Fatal {
-                verbosity: verbosity.unwrap_or(1),
-                message: None,
-                arguments: Values::new(),
-            })
+    let new = match (flag(ident!("success")), verbosity) {
+        (Some(true), _) => Some(b.build(sv::Finish { verbosity })),
+        (Some(false), _) => Some(b.build(sv::Fatal {
+            verbosity: verbosity.unwrap_or(1),
+            message: None,
+            arguments: Values::new(),
+        })),
+        (None, Some(_)) => Some(b.build(sv::Stop { verbosity })),
+        _ if b.op(op).is::<sim::Triggered>() => {
+            move_contents(b, op);
+            b.parent(b.block()).map(OpRef::id)
         }
-        (None, Some(_)) => _ = b.build(sv::Stop { verbosity }),
-        _ if b.op(op).is::<sim::Triggered>() => move_contents(b, op),
-        _ => print(b, op)?,
-    }
+        _ => Some(print(b, op)?),
+    };
+    new.into_iter().for_each(|new| sv::Attribute::inherit(b, op, new));
     b.erase(op)
 }
 
-fn print(b: &mut Builder, op: Op) -> Result<()> {
+fn print(b: &mut Builder, op: Op) -> Result<Op> {
     let stream = b
         .op(op)
         .get::<sim::Print>()
@@ -124,18 +127,14 @@ fn print(b: &mut Builder, op: Op) -> Result<()> {
         }
     }
     let format = format.into();
-    let Some(stream) = stream else {
-        b.build(sv::Write { format, arguments });
-        return Ok(());
-    };
+    let Some(stream) = stream else { return Ok(b.build(sv::Write { format, arguments })) };
     let known = [b.get::<sim::Stdout>(stream).is_some(), b.get::<sim::Stderr>(stream).is_some()]
         .into_iter()
         .position(|is| is);
     let number =
         known.ok_or_else(|| b.op(op).error("can print only to standard output or standard error"))?;
     let file = b.int(32, 0x8000_0001 + number as u64);
-    b.build(sv::Fwrite { file, format, arguments });
-    Ok(())
+    Ok(b.build(sv::Fwrite { file, format, arguments }))
 }
 
 /// Appends a fragment to `format`, and returns its argument.

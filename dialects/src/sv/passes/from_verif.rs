@@ -81,7 +81,7 @@ fn assertion(b: &mut Builder, id: Op) -> Result<()> {
         }
     };
     let (arguments, message, timing, disable) = (Values::new(), None, Timing::Immediate, None);
-    match (kind, clock.zip(edge)) {
+    let new = match (kind, clock.zip(edge)) {
         ("assert", Some((clock, edge))) => {
             b.build(sv::ConcurrentAssert { clock, cond, arguments, edge, label, message })
         }
@@ -98,5 +98,6 @@ fn assertion(b: &mut Builder, id: Op) -> Result<()> {
         ("assume", None) => b.build(sv::AssumeProperty { property: cond, clock, disable, edge, label }),
         (_, None) => b.build(sv::CoverProperty { property: cond, clock, disable, edge, label }),
     };
+    sv::Attribute::inherit(b, id, new);
     Ok(())
 }

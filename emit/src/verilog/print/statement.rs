@@ -1,164 +1,275 @@
-//! Statements.
+//! Statements, with only the `begin` and `end` that they need.
 
-use super::Printer;
-use crate::verilog::model::{Instance, Part, SYNTHESIS, ScopeId, Statement};
-use gatewright_dialects::word::Word;
+use super::expression::Binding;
+use super::layout::Breaks;
+use super::{Printer, commented};
+use crate::verilog::build::syntax::{Assertion, Case, Expr, For, Head, Instance, Item, ItemKind};
+use crate::verilog::prepare::{Assignment, SYNTHESIS};
+use gatewright_dialects::sv::{CasePattern, Edge, Timing};
 use gatewright_ir::Loc;
 
+/// The widest that the names of an instance's ports are padded to.
+const PORT_COLUMN: usize = 40;
+
 impl Printer<'_> {
-    pub(super) fn statements(&mut self, statements: &[Statement]) {
-        statements.iter().for_each(|statement| self.statement(statement));
+    pub(super) fn items(&mut self, items: &[Item]) {
+        items.iter().for_each(|item| self.item(item));
     }
 
-    fn statement(&mut self, statement: &Statement) {
-        match statement {
-            Statement::Line(line, loc) => {
-                self.parts(line);
-                self.out.text(";").end(*loc);
+    fn item(&mut self, item: &Item) {
+        if takes_attributes(&item.kind) {
+            self.attribute_prefix(item.attributes);
+        } else if !is_line(&item.kind) && !item.attributes.is_empty() {
+            self.attribute_comments(item.attributes, true);
+            self.out.line("");
+        }
+        match &item.kind {
+            ItemKind::Declaration(declaration) => self.declaration(declaration),
+            &ItemKind::Assign { kind, target, value } => self.assignment(kind, target, value),
+            &ItemKind::Release(target) => {
+                self.out.text("release ");
+                self.root(target);
             }
-            Statement::Verbatim(line) => self.verbatim(line),
-            Statement::If(cond, then, otherwise) => self.branches(*cond, then, otherwise),
-            Statement::Block(head, body, loc) => {
-                self.parts(head);
-                // Icarus crashes on `always_comb` with a bare `cover`.
-                let is_combinational = matches!(head[..], [Part::Static("always_comb")]);
-                if self.body(body, is_combinational, *loc) {
-                    self.out.line("end");
+            ItemKind::Alias(nets) => {
+                for (position, &net) in nets.iter().enumerate() {
+                    self.out.text(if position == 0 { "alias " } else { " = " });
+                    self.root(net);
                 }
             }
-            Statement::Case(head, branches) => {
-                self.parts(head);
-                self.out.line("");
-                self.indented(|p| p.statements(branches));
-                self.out.line("endcase");
+            &ItemKind::Task(call) => self.root(call),
+            ItemKind::Assertion(assertion) => self.assertion(assertion),
+            ItemKind::If { .. } => self.branches(item),
+            ItemKind::Case(case) => self.case(case, item),
+            ItemKind::For(repeat) => self.repeat(repeat, item),
+            ItemKind::Process { head, body } => self.process(head, body, item),
+            ItemKind::Instance(instance) => self.instance(instance, item),
+            ItemKind::BoundInstance { module, name } => {
+                let instance = commented(&format!("{module} {name}"));
+                self.out.comment(&format!("A bind elsewhere makes the instance {instance}."));
             }
-            Statement::IfDef(name, branches) => self.conditional(name, branches),
-            Statement::Simulation(body) => self.simulation(|p| p.statements(body)),
-            Statement::Waived(warnings, body) => self.waived(warnings, |p| p.statements(body)),
-            Statement::Instance(instance) => self.instance(instance),
-            Statement::Define(words) => {
-                for word in words.clone().map(Word) {
-                    if self.is_variable(word) {
-                        self.waived(&["BLKSEQ"], |p| p.assignment(word));
-                    }
-                }
+            ItemKind::IfDef { name, then, otherwise } => self.ifdef(name, then, otherwise),
+            ItemKind::Simulation(items) => self.ifdef(SYNTHESIS, &[], items),
+            ItemKind::Directive(directive) => self.out.text(&super::directive(directive)).end_verbatim(),
+            ItemKind::Waived(warnings, items) => self.waived(*warnings, |p| p.items(items)),
+            &ItemKind::Verbatim(text) => {
+                self.root(text);
+                self.out.end_verbatim();
             }
+            ItemKind::Gap => self.out.line(""),
+        }
+        if is_line(&item.kind) {
+            self.attribute_comments(item.attributes, !takes_attributes(&item.kind));
+            self.out.text(";").end(item.loc);
         }
     }
 
-    /// Whether an expression is assigned to a variable within a process.
-    fn is_variable(&self, word: Word) -> bool {
-        let node = &self.module.graph[word];
-        node.net.is_some()
-            && node.kind != crate::verilog::graph::Kind::Net
-            && self.module.scopes[node.scope as usize].home != node.scope
+    fn assignment(&mut self, kind: Assignment, target: Expr, value: Expr) {
+        let (keyword, operator) = match kind {
+            Assignment::Continuous => ("assign ", " ="),
+            Assignment::Force => ("force ", " ="),
+            Assignment::Blocking => ("", " ="),
+            Assignment::Nonblocking => ("", " <="),
+        };
+        self.out.text(keyword);
+        self.root(target);
+        self.assigned(operator, value);
     }
 
-    fn verbatim(&mut self, parts: &[Part]) {
-        for part in parts {
-            let Part::Text(text) = part else {
-                self.parts(std::slice::from_ref(part));
-                continue;
-            };
-            for (index, line) in text.split('\n').enumerate() {
-                if index > 0 {
-                    self.out.line("");
-                }
-                self.out.text(line);
-            }
+    fn assertion(&mut self, assertion: &Assertion) {
+        if let Some(label) = assertion.label {
+            self.out.text(&label).text(": ");
         }
-        self.out.line("");
+        self.out.open(Breaks::AsNeeded).text(assertion.kind.keyword()).text(match assertion.timing {
+            Timing::Immediate => " (",
+            Timing::Observed => " #0 (",
+            Timing::Final => " final (",
+        });
+        self.root(assertion.cond);
+        self.out.text(")");
+        if let Some(report) = assertion.report {
+            self.out.space().text("else ");
+            self.root(report);
+        }
+        self.out.close();
     }
 
     /// What follows a head. Returns whether it has left a `begin` open.
     /// `is_closed` encloses an `if` or an assertion, which would take a following `else` as its own.
-    fn body(&mut self, body: &[Statement], is_closed: bool, loc: Loc) -> bool {
-        let is_single = match self.only(body) {
-            Some(Statement::Line(..)) => !is_closed || !self.is_assertion(body),
-            Some(Statement::If(_, _, otherwise)) => !is_closed && otherwise.is_empty(),
+    fn open_body(&mut self, body: &[Item], is_closed: bool, loc: Loc) -> bool {
+        let is_single = match body {
+            [only] => match &only.kind {
+                ItemKind::If { otherwise, .. } => !is_closed && otherwise.is_empty(),
+                ItemKind::Assertion(_) => !is_closed,
+                kind => is_line(kind),
+            },
             _ => false,
         };
         let begins = !is_single || self.style.always_begin;
         self.out.text(if begins { " begin" } else { "" }).end(loc);
-        self.indented(|p| p.statements(body));
+        self.indented(|p| p.items(body));
         begins
     }
 
-    /// The one statement of a body that prints anything.
-    fn only<'s>(&self, body: &'s [Statement]) -> Option<&'s Statement> {
-        let prints = |statement: &&Statement| !matches!(statement, Statement::Define(words) if !words.clone().any(|word| self.is_variable(Word(word))));
-        itertools::Itertools::exactly_one(body.iter().filter(prints)).ok()
-    }
-
-    /// An assertion takes an `else` too, and is the only line that starts with text of its own.
-    fn is_assertion(&self, body: &[Statement]) -> bool {
-        matches!(self.only(body), Some(Statement::Line(line, _)) if !matches!(line[0], Part::Place(_)))
-    }
-
-    fn branches<'s>(&mut self, mut cond: Word, mut then: &'s [Statement], mut otherwise: &'s [Statement]) {
-        loop {
-            self.out.text("if (");
-            self.root(cond);
-            self.out.text(")");
-            let is_open = self.body(then, !otherwise.is_empty(), Loc::UNKNOWN);
-            if otherwise.is_empty() {
-                return if is_open {
-                    self.out.line("end")
-                };
-            }
-            self.out.text(if is_open { "end else" } else { "else" });
-            let Some(Statement::If(next, next_then, next_otherwise)) = self.only(otherwise) else { break };
-            self.out.text(" ");
-            (cond, then, otherwise) = (*next, next_then, next_otherwise);
-        }
-        if self.body(otherwise, false, Loc::UNKNOWN) {
+    fn body(&mut self, body: &[Item], is_closed: bool, loc: Loc) {
+        if self.open_body(body, is_closed, loc) {
             self.out.line("end");
         }
     }
 
-    fn conditional(&mut self, name: &str, branches: &[(ScopeId, Vec<Statement>); 2]) {
-        let is_empty = |(scope, body): &(ScopeId, Vec<Statement>)| {
-            body.is_empty() && self.module.scopes[*scope as usize].nets.is_empty()
-        };
-        let shown = [!is_empty(&branches[0]), !is_empty(&branches[1])];
-        for (index, (scope, body)) in branches.iter().enumerate().filter(|&(index, _)| shown[index]) {
-            match (index, shown[0]) {
-                (0, _) => self.out.text("`ifdef ").line(name),
-                (_, false) => self.out.text("`ifndef ").line(name),
-                _ => self.out.line("`else"),
+    /// An `if`, and each `else if` after it.
+    fn branches<'i>(&mut self, mut item: &'i Item<'i>) {
+        while let ItemKind::If { cond, then, otherwise } = &item.kind {
+            self.out.text("if (");
+            self.root(*cond);
+            self.out.text(")");
+            self.attribute_comments(item.attributes, false);
+            if otherwise.is_empty() {
+                return self.body(then, false, Loc::UNKNOWN);
             }
-            self.guarded(index == 1 && name == SYNTHESIS, |p| p.indented(|p| p.scope(*scope, body)));
-        }
-        if shown.contains(&true) {
-            self.out.line("`endif");
+            let is_open = self.open_body(then, true, Loc::UNKNOWN);
+            self.out.text(if is_open { "end else" } else { "else" });
+            let [next @ Item { kind: ItemKind::If { .. }, .. }] = &otherwise[..] else {
+                return self.body(otherwise, false, Loc::UNKNOWN);
+            };
+            self.out.text(" ");
+            self.attribute_prefix(next.attributes);
+            item = next;
         }
     }
 
-    fn instance(&mut self, instance: &Instance) {
-        let Some(symbol) = instance.bound else { return self.connections(instance) };
-        self.out.comment(&format!(
-            "A bind elsewhere makes the instance {}.",
-            crate::verilog::names::commented(&instance.head)
-        ));
-        let aside = self.out.fresh();
-        let module = std::mem::replace(&mut self.out, aside);
-        self.guarded(false, |p| p.connections(instance));
-        self.bound.push((symbol, std::mem::replace(&mut self.out, module).finish()));
+    fn case(&mut self, case: &Case, item: &Item) {
+        if let Some(qualifier) = case.qualifier {
+            self.out.text(&qualifier).text(" ");
+        }
+        self.out.text(case.style.keyword()).text(" (");
+        self.root(case.selector);
+        self.out.text(")");
+        self.attribute_comments(item.attributes, false);
+        self.out.line("");
+        self.indented(|p| {
+            for (pattern, body) in &case.arms {
+                p.pattern(pattern);
+                p.body(body, false, Loc::UNKNOWN);
+            }
+        });
+        self.out.line("endcase");
     }
 
-    fn connections(&mut self, instance: &Instance) {
-        self.out.text(&instance.head);
+    fn pattern(&mut self, pattern: &CasePattern) {
+        match pattern {
+            CasePattern::Digits(digits) if digits.is_empty() => self.out.text("1'b0"),
+            CasePattern::Digits(digits) => self.out.number(digits.len()).text("'b").text(digits),
+            CasePattern::Enum(value) => {
+                self.out
+                    .number(value.ty.width().unwrap_or(1).max(1))
+                    .text("'d")
+                    .number(value.number().unwrap_or(0));
+                self.out.text(" /* ").text(&commented(&value.name)).text(" */")
+            }
+            _ => self.out.text("default"),
+        };
+        self.out.text(":");
+    }
+
+    fn repeat(&mut self, repeat: &For, item: &Item) {
+        self.out
+            .text(if repeat.step.is_some() { "for (" } else { "for (int " })
+            .text(&repeat.counter)
+            .text(" = ");
+        self.root(repeat.start);
+        self.out.text("; ");
+        self.root(repeat.cond);
+        self.out.text("; ").text(&repeat.counter);
+        match repeat.step {
+            Some(step) => self.assigned(" +=", step),
+            None => _ = self.out.text("++"),
+        }
+        self.out.text(")");
+        self.attribute_comments(item.attributes, false);
+        self.body(&repeat.body, false, item.loc);
+    }
+
+    fn process(&mut self, head: &Head, body: &[Item], item: &Item) {
+        match head {
+            Head::Initial => _ = self.out.text("initial"),
+            Head::AlwaysComb => _ = self.out.text("always_comb"),
+            Head::AlwaysLatch => _ = self.out.text("always_latch"),
+            Head::AlwaysAny => _ = self.out.text("always @*"),
+            Head::Always(events) => {
+                for (position, &(edge, signal)) in events.iter().enumerate() {
+                    self.out.text(if position == 0 { "always @(" } else { " or " });
+                    if edge != Edge::Both {
+                        self.out.text(edge.keyword()).text(" ");
+                    }
+                    self.expression(signal, Binding::Atom);
+                }
+                self.out.text(")");
+            }
+        }
+        self.attribute_comments(item.attributes, false);
+        // Icarus crashes on `always_comb` with a bare `cover`.
+        self.body(body, matches!(head, Head::AlwaysComb), item.loc);
+    }
+
+    fn ifdef(&mut self, name: &str, then: &[Item], otherwise: &[Item]) {
+        self.out.text(if then.is_empty() { "`ifndef " } else { "`ifdef " }).line(name);
+        self.indented(|p| p.items(then));
+        if !then.is_empty() && !otherwise.is_empty() {
+            self.out.line("`else");
+        }
+        self.indented(|p| p.items(otherwise));
+        self.out.line("`endif");
+    }
+
+    fn instance(&mut self, instance: &Instance, item: &Item) {
+        self.out.text(&instance.module);
+        if !instance.parameters.is_empty() {
+            self.out.text(" #(").open(Breaks::AsNeeded);
+            for (position, (name, value)) in instance.parameters.iter().enumerate() {
+                if position > 0 {
+                    self.out.text(",").space();
+                }
+                self.out.text(".").text(name).text("(");
+                self.root(*value);
+                self.out.text(")");
+            }
+            self.out.close().text(")");
+        }
+        self.out.text(" ").text(&instance.name);
+        self.attribute_comments(item.attributes, false);
         if instance.connections.is_empty() {
-            return self.out.text(" ();").end(instance.loc);
+            return self.out.text(" ();").end(item.loc);
         }
-        self.out.text(" (").end(instance.loc);
-        let column = instance.connections.iter().map(|(port, _)| port.len()).max().unwrap_or(0).min(40);
+        self.out.text(" (").end(item.loc);
+        let column =
+            instance.connections.iter().map(|(port, _)| port.len()).max().unwrap_or(0).min(PORT_COLUMN);
         self.list(&instance.connections, |p, (port, value)| {
             p.out.text(".").text(port).pad(column.saturating_sub(port.len())).text(" (");
-            p.parts(std::slice::from_ref(value));
+            if let Some(value) = *value {
+                p.root(value);
+            }
             p.out.text(")");
             Loc::UNKNOWN
         });
         self.out.line(");");
+    }
+}
+
+/// Whether an item is one line that ends in `;`.
+fn is_line(kind: &ItemKind) -> bool {
+    use ItemKind::{Alias, Assertion, Assign, Declaration, Release, Task};
+    matches!(kind, Declaration(_) | Assign { .. } | Release(_) | Alias(_) | Task(_) | Assertion(_))
+}
+
+/// Whether every tool allows `(* *)` before an item. Any other has its attributes as comments.
+fn takes_attributes(kind: &ItemKind) -> bool {
+    use ItemKind::{Assertion, Assign, Case, Declaration, For, If, Instance, Process, Task};
+    match kind {
+        Assign { kind, .. } => matches!(kind, Assignment::Blocking | Assignment::Nonblocking),
+        Assertion(assertion) => assertion.label.is_none(),
+        _ => matches!(
+            kind,
+            Declaration(_) | If { .. } | Case(_) | For(_) | Process { .. } | Instance(_) | Task(_)
+        ),
     }
 }

@@ -1,158 +1,21 @@
-//! The expressions of a module, in the forms that every tool reads alike.
+//! Adds primitives to the graph in the forms that every tool reads alike.
 //!
-//! An expression comes after those that it uses: every cycle passes through a net. None has zero
-//! bits but the empty constant, which is never written.
+//! Constants are folded, values of no bits vanish, and indices get the widths that Verilator expects.
 
-use super::model::{Line, NetId, Part, ScopeId, Width};
+use super::graph::{Graph, Kind};
+use super::net::Width;
 use gatewright_dialects::comb::Predicate;
-use gatewright_dialects::hw::index_width;
+use gatewright_dialects::hw::{Array, index_width};
 use gatewright_dialects::word::{Prim, Word, Words};
-use gatewright_ir::{Bits, Ident, Loc};
-use rustc_hash::FxHashMap;
+use gatewright_ir::{Bits, Type};
 use smallvec::SmallVec;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
-    /// An index into [`Graph::constants`].
-    Constant(u32),
-    Net,
-    /// Its `Select` has a stride of one, or takes one element of a [`Kind::Array`].
-    Prim(Prim),
-    /// Its argument as a packed array with elements of this width.
-    Array(u32),
-    /// The word of a memory that its argument addresses.
-    Word(u32),
-    /// An index into [`Graph::texts`].
-    Text(u32),
-}
-
-pub(super) struct Node {
-    pub(super) kind: Kind,
-    pub(super) width: Width,
-    args: (u32, u32),
-    /// The net that it is, or the wire that it has been given.
-    pub(super) net: Option<u32>,
-    /// The innermost scope whose declarations, macros or moment it depends on.
-    pub(super) scope: ScopeId,
-    /// How many blocking assignments came before it, if that matters.
-    pub(super) moment: u32,
-    pub(super) hint: Option<Ident>,
-    /// Whether its hint is a name that the designer chose, and so is worth a wire.
-    pub(super) is_named: bool,
-    pub(super) loc: Loc,
-    /// Whether it must have a name.
-    pub(super) pinned: bool,
-    /// Whether only simulation needs it.
-    pub(super) simulation: bool,
-}
-
-#[derive(Default)]
-pub(super) struct Graph {
-    pub(super) nodes: Vec<Node>,
-    args: Vec<Word>,
-    pub(super) constants: Vec<Bits>,
-    pub(super) texts: Vec<Line>,
-    arrays: FxHashMap<(Word, u32), Word>,
-    pub(super) packed_arrays: bool,
-    /// What new nodes get.
-    pub(super) loc: Loc,
-    pub(super) moment: u32,
-}
 
 /// The most operands of one operator. Tools parse them into a tree as deep as they are many.
 const OPERANDS: usize = 128;
 /// The most elements for which an injection is written as a mux each.
 const MUXED_ELEMENTS: u32 = 256;
 
-impl std::ops::Index<Word> for Graph {
-    type Output = Node;
-    fn index(&self, word: Word) -> &Node {
-        &self.nodes[word.0 as usize]
-    }
-}
-
-impl std::ops::IndexMut<Word> for Graph {
-    fn index_mut(&mut self, word: Word) -> &mut Node {
-        &mut self.nodes[word.0 as usize]
-    }
-}
-
 impl Graph {
-    pub(super) fn args(&self, word: Word) -> &[Word] {
-        let (start, end) = self[word].args;
-        &self.args[start as usize..end as usize]
-    }
-
-    pub(super) fn bits(&self, word: Word) -> Option<&Bits> {
-        if let Kind::Constant(index) = self[word].kind { Some(&self.constants[index as usize]) } else { None }
-    }
-
-    /// The width of an expression, or `u32::MAX` if it is not fixed.
-    pub(super) fn width(&self, word: Word) -> u32 {
-        if let Width::Fixed(width) = self[word].width { width } else { u32::MAX }
-    }
-
-    /// Adds an expression as it stands.
-    pub(super) fn push(&mut self, kind: Kind, width: Width, args: &[Word]) -> Word {
-        args.iter().for_each(|&arg| self.use_now(arg));
-        // Scopes are numbered in the order of the text, so of nested ones the innermost is highest.
-        let scope = args.iter().map(|&arg| self[arg].scope).max().unwrap_or(0);
-        let moment = if args.iter().any(|&arg| self[arg].moment > 0) { self.moment } else { 0 };
-        let range = (self.args.len() as u32, (self.args.len() + args.len()) as u32);
-        self.args.extend(args);
-        let (net, hint, loc) = (None, None, self.loc);
-        self.nodes.push(Node {
-            kind,
-            width,
-            args: range,
-            net,
-            scope,
-            moment,
-            hint,
-            is_named: false,
-            loc,
-            pinned: false,
-            simulation: true,
-        });
-        Word(self.nodes.len() as u32 - 1)
-    }
-
-    /// Notes a use. What read a variable before a blocking assignment cannot be written after it.
-    pub(super) fn use_now(&mut self, word: Word) {
-        let moment = self.moment;
-        let node = &mut self[word];
-        node.pinned |= node.moment > 0 && node.moment != moment;
-    }
-
-    pub(super) fn net(&mut self, net: NetId, width: Width, scope: ScopeId) -> Word {
-        if width == Width::Fixed(0) {
-            return self.int(0, 0);
-        }
-        let word = self.push(Kind::Net, width, &[]);
-        (self[word].net, self[word].scope) = (Some(net as u32), scope);
-        word
-    }
-
-    /// An expression that is text, and belongs to `scope`.
-    pub(super) fn text(&mut self, line: Line, width: Width, scope: ScopeId) -> Word {
-        let args: Vec<Word> = line.iter().flat_map(Part::words).collect();
-        self.texts.push(line);
-        let word = self.push(Kind::Text(self.texts.len() as u32 - 1), width, &args);
-        self[word].scope = self[word].scope.max(scope);
-        word
-    }
-
-    /// Makes sure that an expression is written as a name.
-    pub(super) fn pin(&mut self, word: Word) -> Word {
-        self[word].pinned = true;
-        word
-    }
-
-    /// The same value as an expression of its own, which can have another name or scope.
-    pub(super) fn copy(&mut self, word: Word) -> Word {
-        self.push(Kind::Prim(Prim::Or), self[word].width, &[word])
-    }
-
     pub(super) fn int(&mut self, width: u32, value: u64) -> Word {
         self.constant(Bits::from_u64(width, value))
     }
@@ -163,8 +26,32 @@ impl Graph {
         {
             return inner;
         }
+        self.invert(word)
+    }
+
+    /// `~word`, even if `word` is an inversion itself.
+    pub(super) fn invert(&mut self, word: Word) -> Word {
         let ones = self.constant(Bits::ones(self.width(word)));
         self.apply(Prim::Xor, &[word, ones])
+    }
+
+    /// `a + b`, without a term that is zero.
+    pub(super) fn sum(&mut self, a: Word, b: Word) -> Word {
+        match [a, b].map(|term| self.bits(term).is_some_and(Bits::is_zero)) {
+            [true, _] => b,
+            [_, true] => a,
+            _ => self.apply(Prim::Add, &[a, b]),
+        }
+    }
+
+    /// Whether `word` is below `limit`, as unsigned numbers.
+    pub(super) fn is_below(&mut self, word: Word, limit: u32) -> Word {
+        let width = self.width(word);
+        if width < 32 && limit >> width > 0 {
+            return self.int(1, 1);
+        }
+        let limit = self.int(width, limit.into());
+        self.apply(Prim::Compare(Predicate::Ult), &[word, limit])
     }
 
     pub(super) fn extract(&mut self, word: Word, low: u32, width: u32) -> Word {
@@ -177,8 +64,18 @@ impl Graph {
         self.apply(Prim::Concat, &[zeros, kept])
     }
 
+    pub(super) fn resize_signed(&mut self, word: Word, width: u32) -> Word {
+        let old = self.width(word);
+        if old == 0 || width <= old {
+            return self.resize(word, width);
+        }
+        let sign = self.extract(word, old - 1, 1);
+        let extension = self.apply(Prim::Replicate(width - old), &[sign]);
+        self.apply(Prim::Concat, &[extension, word])
+    }
+
     /// An index as `width` bits, and whether it fits in them.
-    pub(super) fn narrow(&mut self, index: Word, width: u32) -> (Word, Word) {
+    fn narrow(&mut self, index: Word, width: u32) -> (Word, Word) {
         let extra = self.width(index).saturating_sub(width);
         let (high, zero) = (self.extract(index, self.width(index) - extra, extra), self.int(extra, 0));
         (self.resize(index, width), self.apply(Prim::Compare(Predicate::Eq), &[high, zero]))
@@ -248,10 +145,8 @@ impl Graph {
         let (index, fits) = self.narrow(index, index_width((whole / stride).into()));
         let selected = if self.width(index) == 0 {
             self.resize(array, width)
-        } else if stride == width && stride > 1 && self.packed_arrays {
-            let known = self.arrays.get(&(array, stride)).copied();
-            let view = known.unwrap_or_else(|| self.push(Kind::Array(stride), Width::Fixed(whole), &[array]));
-            self.arrays.insert((array, stride), view);
+        } else if stride == width && stride > 1 && self.packed_arrays && !self.is_local(array) {
+            let view = self.elements(array, stride);
             self.raw(Prim::Select { stride, width }, &[view, index])
         } else {
             let offset = if stride == 1 { index } else { self.offset(index, stride) };
@@ -259,6 +154,18 @@ impl Graph {
         };
         let zero = self.int(width, 0);
         self.apply(Prim::Mux, &[fits, selected, zero])
+    }
+
+    /// A vector as a packed array, which all selections of its elements share.
+    fn elements(&mut self, array: Word, stride: u32) -> Word {
+        if let Some(&view) = self.arrays.get(&(array, stride)) {
+            return view;
+        }
+        let whole = self.width(array);
+        let view = self.push(Kind::Elements, Width::Fixed(whole), &[array]);
+        self[view].ty = Array::new((whole / stride).into(), Type::int(stride)).ty();
+        self.arrays.insert((array, stride), view);
+        view
     }
 
     fn inject(&mut self, array: Word, index: Word, element: Word) -> Word {

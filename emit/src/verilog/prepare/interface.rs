@@ -1,8 +1,10 @@
 //! The names that one module must know of another: its own, its ports', and its inner symbols'.
 
 use super::names::{Namespace, escaped};
-use super::options::Style;
-use super::resets;
+use super::net::{DataType, Layout};
+use super::text::path_root;
+use super::{resets, variable};
+use crate::verilog::options::Style;
 use gatewright_dialects::hw::params::Parameter;
 use gatewright_dialects::hw::{self, InnerRef, InnerSym, InstanceGraph};
 use gatewright_dialects::sv;
@@ -11,30 +13,50 @@ use gatewright_ir::{Attr, Design, Ident, Op, OpRef, Result, Unit, ident};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone)]
-pub(super) struct Interface {
-    pub(super) name: Ident,
+pub(crate) struct Interface {
+    pub(crate) name: Ident,
     /// The name of each port, in order, those without bits included.
     pub(super) ports: Vec<Ident>,
     pub(super) parameters: FxHashMap<Ident, Ident>,
     /// The names of instances, and of other ops that have a symbol.
     pub(super) ops: FxHashMap<Op, Ident>,
-    symbols: FxHashMap<Ident, Ident>,
+    /// What has an inner symbol: by that symbol, and by its name in Verilog.
+    symbols: FxHashMap<Ident, Member>,
+    members: FxHashMap<&'static str, Member>,
     /// Every name above, and those that must not be hidden.
     pub(super) namespace: Namespace,
     /// Whether a tool may take it as its top.
     pub(super) is_visible: bool,
 }
 
-pub(super) struct Interfaces<'a> {
+/// A port, signal or instance that text or a hierarchical reference may name.
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    pub(super) name: Ident,
+    pub(super) target: Target,
+}
+
+/// What a name stands for.
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    /// A module, or an instance of it.
+    Module(Op),
+    Signal(DataType),
+    Unknown,
+}
+
+pub(crate) struct Interfaces<'a> {
     pub(super) design: &'a Design,
     modules: FxHashMap<Op, Interface>,
     /// The module and op of each register or process whose asynchronous reset is data elsewhere.
     pub(super) mixed_resets: FxHashSet<(Op, Op)>,
-    pub(super) has_many_roots: bool,
+    pub(crate) has_many_roots: bool,
+    /// The modules at which hierarchical references start, by their names in Verilog.
+    path_roots: FxHashMap<Ident, Op>,
 }
 
 impl<'a> Interfaces<'a> {
-    pub(super) fn new(design: &'a Design, style: &Style) -> Result<Self> {
+    pub(crate) fn new(design: &'a Design, style: &Style) -> Result<Self> {
         let graph = InstanceGraph::compute(design)?;
         let (defined, external): (Vec<OpRef>, Vec<OpRef>) =
             design.top().walk().filter(|&op| hw::is_module(op)).partition(|op| op.is::<hw::Module>());
@@ -45,17 +67,20 @@ impl<'a> Interfaces<'a> {
         let defined_names = names.all(defined.iter().map(|op| op.symbol().unwrap_or_default()));
         let defined_names: FxHashMap<Op, Ident> =
             defined.iter().map(|op| op.id()).zip(defined_names).collect();
+        let path_root = |op: OpRef| {
+            let root = design.lookup(path_root(&op.get()?)?)?.id();
+            Some((*defined_names.get(&root)?, root))
+        };
+        let path_roots: FxHashMap<Ident, Op> = design.ops().filter_map(path_root).collect();
         let outsides = design.map_units(|unit| {
-            Some((
-                unit.op.id(),
-                Interface::defined(unit.op, *defined_names.get(&unit.op.id())?, &graph, style),
-            ))
+            let name = *defined_names.get(&unit.op.id())?;
+            Some((unit.op.id(), Interface::defined(unit.op, name, &graph, style)))
         });
         modules.extend(outsides.into_iter().flatten());
 
         let has_many_roots = defined.iter().filter(|op| graph.is_root(op.id())).count() > 1;
-        let mut interfaces =
-            Self { design, modules, mixed_resets: resets::mixed(design, &graph), has_many_roots };
+        let mixed_resets = resets::mixed(design, &graph);
+        let mut interfaces = Self { design, modules, mixed_resets, has_many_roots, path_roots };
         for step in [Self::with_instances, Self::with_symbols] {
             let named = |unit: Unit| (unit.op.id(), step(&interfaces, unit, &graph));
             let extended = design.map_units(|unit| unit.op.is::<hw::Module>().then(|| named(unit)));
@@ -69,12 +94,13 @@ impl<'a> Interfaces<'a> {
     fn with_instances(&self, unit: Unit, graph: &InstanceGraph) -> Interface {
         let mut interface = self.of(unit.op.id()).clone();
         for site in graph.children(unit.op.id()) {
-            let (child, hint) =
-                (self.of(site.child), unit.body.op(site.instance).attr(ident!("instanceName")));
+            let child = self.of(site.child);
             let is_inner = |name| child.ports.contains(&name) || child.parameters.contains_key(&name);
-            let name = interface
-                .namespace
-                .fresh_unless(hint.and_then(Attr::as_string).unwrap_or_default(), is_inner);
+            // A hierarchical name is looked up from the inside out, so it would start at this instance.
+            let hides_root = |name| self.path_roots.get(&name).is_some_and(|&root| root != site.child);
+            let hint = unit.body.op(site.instance).attr(ident!("instanceName")).and_then(Attr::as_string);
+            let is_barred = |name| is_inner(name) || hides_root(name);
+            let name = interface.namespace.fresh_unless(hint.unwrap_or_default(), is_barred);
             interface.ops.insert(site.instance, name);
         }
         interface
@@ -82,24 +108,29 @@ impl<'a> Interfaces<'a> {
 
     fn with_symbols(&self, unit: Unit, graph: &InstanceGraph) -> Interface {
         let mut interface = self.of(unit.op.id()).clone();
-        let Interface { namespace, ops, symbols, .. } = &mut interface;
-        graph
-            .instances(unit.op.id())
-            .for_each(|site| namespace.reserve(self.of(site.parent).ops[&site.instance]));
-        let marked = unit
-            .body
-            .select(|op| op.attr(ident!("inner_sym")).is_some())
-            .into_iter()
-            .map(|op| unit.body.op(op));
-        for (op, symbol) in marked.filter_map(|op| Some((op, InnerSym::of(op)?.name()?))) {
-            let name =
+        for site in graph.instances(unit.op.id()) {
+            interface.namespace.reserve(self.of(site.parent).ops[&site.instance]);
+        }
+        self.path_roots.keys().for_each(|&name| interface.namespace.reserve(name));
+        for op in unit.body.select(|op| op.attr(ident!("inner_sym")).is_some()) {
+            let op = unit.body.op(op);
+            let Some(symbol) = InnerSym::of(op).and_then(InnerSym::name) else { continue };
+            let Interface { ops, namespace, .. } = &mut interface;
+            let &mut name =
                 ops.entry(op.id()).or_insert_with(|| namespace.fresh(declared_name(op).unwrap_or(symbol)));
-            symbols.insert(symbol, *name);
+            let target = match hw::callee(op).and_then(|name| self.design.lookup(name)) {
+                Some(module) => Target::Module(module.id()),
+                None if op.results().len() == 1 => {
+                    variable::data_type(op).map_or(Target::Unknown, Target::Signal)
+                }
+                None => Target::Unknown,
+            };
+            interface.add_member(symbol, Member { name, target });
         }
         interface
     }
 
-    pub(super) fn of(&self, module: Op) -> &Interface {
+    pub(crate) fn of(&self, module: Op) -> &Interface {
         &self.modules[&module]
     }
 
@@ -107,7 +138,7 @@ impl<'a> Interfaces<'a> {
         self.modules.get(&self.design.lookup(module)?.id())
     }
 
-    pub(super) fn inner(&self, reference: InnerRef) -> Option<Ident> {
+    pub(super) fn inner(&self, reference: InnerRef) -> Option<Member> {
         self.named(reference.module)?.symbols.get(&reference.name).copied()
     }
 }
@@ -119,6 +150,26 @@ pub(super) fn declared_name(op: OpRef) -> Option<Ident> {
 }
 
 impl Interface {
+    pub(super) fn has_members(&self) -> bool {
+        !self.members.is_empty()
+    }
+
+    pub(super) fn member(&self, name: &str) -> Option<Member> {
+        self.members.get(name).copied()
+    }
+
+    /// CIRCT makes the memory `m` an instance called `m_ext`, so paths into it have that name.
+    pub(super) fn member_or_memory(&self, name: &str) -> Option<Member> {
+        let is_memory =
+            |found: &Member| matches!(found.target, Target::Signal(data) if data.layout == Layout::Memory);
+        self.member(name).or_else(|| self.member(name.strip_suffix("_ext")?).filter(is_memory))
+    }
+
+    fn add_member(&mut self, symbol: Ident, member: Member) {
+        self.symbols.insert(symbol, member);
+        self.members.insert(member.name.as_str(), member);
+    }
+
     fn external(op: OpRef, style: &Style) -> Self {
         let name =
             op.attr(ident!("verilogName")).and_then(Attr::as_string).or(op.symbol()).unwrap_or_default();
@@ -153,11 +204,16 @@ impl Interface {
         namespace: Namespace,
         is_visible: bool,
     ) -> Self {
-        let symbols = hw::ports(op)
-            .zip(&ports)
-            .filter_map(|(port, &name)| Some((port.inner_sym()?.name()?, name)))
-            .collect();
-        Self { name, ports, parameters, ops: FxHashMap::default(), symbols, namespace, is_visible }
+        let (ops, symbols, members) = Default::default();
+        let mut interface = Self { name, ports, parameters, ops, symbols, members, namespace, is_visible };
+        for (position, port) in hw::ports(op).enumerate() {
+            let Some(symbol) = port.inner_sym().and_then(InnerSym::name) else { continue };
+            // An external module declares its own ports, with their types.
+            let data = variable::port_type(port, op.loc()).ok().filter(|_| op.is::<hw::Module>());
+            let target = data.map_or(Target::Unknown, Target::Signal);
+            interface.add_member(symbol, Member { name: interface.ports[position], target });
+        }
+        interface
     }
 }
 

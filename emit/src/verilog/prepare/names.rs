@@ -1,10 +1,8 @@
 //! Legal and distinct Verilog names.
 
-use super::options::Style;
-use gatewright_ir::text::string_bytes;
+use crate::verilog::options::Style;
 use gatewright_ir::{Ident, ident};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::fmt::Write;
 use std::sync::LazyLock;
 
 /// The keywords of IEEE 1800, and then the names that Icarus or Verilator keep for themselves.
@@ -45,7 +43,7 @@ const LONGEST: usize = 1000;
 
 /// The names that are taken in one scope.
 #[derive(Clone)]
-pub(super) struct Namespace {
+pub(crate) struct Namespace {
     taken: FxHashSet<Ident>,
     suffixes: FxHashMap<Ident, u32>,
     ignores_case: bool,
@@ -75,7 +73,7 @@ impl Namespace {
     }
 
     /// Takes the free name that is most like `hint`.
-    pub(super) fn fresh(&mut self, hint: Ident) -> Ident {
+    pub(crate) fn fresh(&mut self, hint: Ident) -> Ident {
         self.fresh_unless(hint, |_| false)
     }
 
@@ -104,7 +102,9 @@ impl Namespace {
 fn is_identifier(name: &str) -> bool {
     name.len() <= LONGEST
         && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.bytes().fold(true, |all, byte| all & (byte.is_ascii_alphanumeric() | (byte == b'_')))
+        && name
+            .bytes()
+            .fold(true, |all, byte| all & (byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'$')))
 }
 
 pub(super) fn legal(hint: Ident) -> Ident {
@@ -122,7 +122,7 @@ pub(super) fn legal(hint: Ident) -> Ident {
 
 /// A name that is not ours to change, such as that of an external module's port.
 pub(super) fn escaped(name: Ident) -> Ident {
-    if is_identifier(&name.replace('$', "0")) && !KEYWORDS.contains(&name) {
+    if is_identifier(&name) && !KEYWORDS.contains(&name) {
         return name;
     }
     format!(
@@ -140,55 +140,10 @@ pub(super) fn escaped(name: Ident) -> Ident {
     .into()
 }
 
-pub(super) fn is_cxx_word(name: Ident) -> bool {
+pub(crate) fn is_cxx_word(name: Ident) -> bool {
     static WORDS: LazyLock<FxHashSet<Ident>> =
         LazyLock::new(|| CXX_WORDS.split_whitespace().map(Ident::new).collect());
     WORDS.contains(&name)
-}
-
-/// A Verilog string literal.
-pub(super) fn quoted(text: &str) -> String {
-    let mut literal = String::with_capacity(text.len() + 8) + "\"";
-    for run in text.split_inclusive(|c| !matches!(c, ' ' | '!' | '#'..='[' | ']'..='~')) {
-        let (plain, last) = run.split_at(run.floor_char_boundary(run.len() - 1));
-        literal.push_str(plain);
-        string_bytes(last).for_each(|byte| match byte {
-            b'\n' => literal.push_str("\\n"),
-            b'\t' => literal.push_str("\\t"),
-            b'"' | b'\\' => literal.extend(['\\', byte.into()]),
-            b' '..=b'~' => literal.push(byte.into()),
-            _ => _ = write!(literal, "\\{byte:03o}"),
-        });
-    }
-    literal + "\""
-}
-
-/// Text that cannot end the comment that holds it.
-pub(super) fn commented(text: &str) -> String {
-    text.replace(char::is_control, " ")
-        .replace("*/", "* /")
-        .replace("/*", "/ *")
-        .trim_end_matches('\\')
-        .to_owned()
-}
-
-/// Whether a tool reads a comment that starts with this word as a command.
-pub(super) fn starts_command(word: &str) -> bool {
-    let prefixes = ["verilator", "synopsys", "synthesis", "pragma", "cadence", "ambit"];
-    prefixes
-        .iter()
-        .any(|prefix| word.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)))
-}
-
-/// Whether Verilog text would run past the `*)` after it, or end its attribute early.
-pub(super) fn breaks_attribute(text: &str) -> bool {
-    let unescaped = text.replace("\\\\", "").replace("\\\"", "");
-    let mut code = unescaped.split('"').step_by(2);
-    // Icarus ends an attribute even within a string.
-    text.contains("*)")
-        || text.contains(char::is_control)
-        || unescaped.matches('"').count() % 2 == 1
-        || code.any(|part| ["(*", "//", "/*", "\\", ";"].iter().any(|token| part.contains(token)))
 }
 
 /// A step of a hierarchical name, which may index a generate block.

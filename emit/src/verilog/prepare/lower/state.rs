@@ -1,0 +1,313 @@
+//! Registers, memories, clock gates and dividers.
+//!
+//! Registers share a process for each clock and asynchronous reset, and within it an `if` for each
+//! synchronous reset. Muxes that may keep a register's value become `if`s too, which is the form
+//! in which tools find enables.
+
+use super::Lowering;
+use super::start::{Content, Start};
+use crate::verilog::prepare::model::{Action, Assignment, Statement, Trigger};
+use crate::verilog::prepare::net::{NetId, NetKind, Warning, Warnings};
+use gatewright_dialects::sv::Edge;
+use gatewright_dialects::word::{Prim, Word, Words};
+use gatewright_dialects::{comb, seq};
+use gatewright_ir::{Bits, Block, Loc, Op, OpRef, Result, Type, Value, ensure, ident};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+/// How deep the `if`s of one register may nest.
+const DEPTH: u32 = 24;
+
+type Map<K, V> = IndexMap<K, V, FxBuildHasher>;
+
+/// The state of one block, gathered op by op.
+#[derive(Default)]
+pub(super) struct State<'a> {
+    pub(super) start: Start<'a>,
+    processes: Map<Key, Clocked>,
+    /// For each asynchronous reset, its registers and the values that it gives them.
+    resets: Map<Word, Vec<(NetId, Value)>>,
+    /// Clock gates and dividers.
+    clocks: Vec<Statement>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    clock: Option<Word>,
+    async_reset: Option<Word>,
+    /// Each memory has processes of its own.
+    memory: Option<NetId>,
+}
+
+struct Clocked {
+    first: Op,
+    waivers: Warnings,
+    /// By the reset, for the registers that have one.
+    updates: Map<Option<Word>, Updates>,
+}
+
+#[derive(Default)]
+struct Updates {
+    on_reset: Vec<Statement>,
+    otherwise: Vec<Statement>,
+}
+
+impl State<'_> {
+    fn process(&mut self, key: Key, op: OpRef) -> &mut Clocked {
+        let new = || Clocked { first: op.id(), waivers: Warnings::NONE, updates: Map::default() };
+        self.processes.entry(key).or_insert_with(new)
+    }
+}
+
+impl<'a> Lowering<'a> {
+    /// Adds an op to `state`, if it is state.
+    pub(super) fn gather_state(&mut self, op: OpRef<'a>, state: &mut State) -> Result<bool> {
+        match_op!(match op {
+            register @ seq::FirReg { .. } => self.register(op, register, state)?,
+            memory @ seq::FirMem { .. } => self.memory(op, memory, state)?,
+            port @ seq::WritePort { .. } => self.write_port(op, port, state)?,
+            gate @ seq::ClockGate { .. } => self.clock_gate(op, gate, state)?,
+            divider @ seq::ClockDiv { .. } => self.clock_divider(op, divider, state)?,
+            _ => return Ok(false),
+        });
+        Ok(true)
+    }
+
+    /// `None` for a constant, which has no edges.
+    fn clock(&mut self, clock: Value) -> Result<Option<Word>> {
+        let word = self.value(clock)?;
+        self.module.graph.bits(word).is_none().then(|| self.event_signal(clock)).transpose()
+    }
+
+    fn register(&mut self, op: OpRef<'a>, register: seq::FirReg, state: &mut State) -> Result<()> {
+        let net = self.nets[&op.result(0)];
+        if !self.module.nets[net].has_bits() {
+            return Ok(());
+        }
+        match register.preset {
+            Some(preset) => state.start.contents.push((net, Content::Constant(preset.clone()))),
+            None => self.start_at_zero(net, &mut state.start),
+        }
+        let mut key = Key { clock: self.clock(register.clock)?, async_reset: None, memory: None };
+        let mut reset = None;
+        if let Some((signal, value)) = register.reset.zip(register.reset_value) {
+            let word = self.value(signal)?;
+            if !self.module.graph.bits(word).is_some_and(Bits::is_zero) {
+                reset = Some((word, value));
+            }
+            if reset.is_some() && register.is_async && Some(word) != key.clock {
+                key.async_reset = Some(self.event_signal(signal)?);
+                state.resets.entry(word).or_default().push((net, value));
+            }
+        }
+        if key.clock.or(key.async_reset).is_none() {
+            return Ok(());
+        }
+        let on_reset = reset.map(|(_, value)| self.update(op, value)).transpose()?;
+        let otherwise =
+            if key.clock.is_some() { self.updates(op, register.next, DEPTH)? } else { Vec::new() };
+        if on_reset.is_some() || !otherwise.is_empty() {
+            let process = state.process(key, op);
+            process
+                .waivers
+                .insert_if(Warning::MixedReset, key.async_reset.is_some() && self.has_mixed_reset(op.id()));
+            let updates = process.updates.entry(reset.map(|(signal, _)| signal)).or_default();
+            updates.on_reset.extend(on_reset);
+            updates.otherwise.extend(otherwise);
+        }
+        Ok(())
+    }
+
+    /// `register <= value;`
+    fn update(&mut self, register: OpRef, value: Value) -> Result<Statement> {
+        let word = self.value(value)?;
+        Ok(self.set(Assignment::Nonblocking, self.nets[&register.result(0)], word, register.loc()))
+    }
+
+    fn updates(&mut self, op: OpRef, next: Value, depth: u32) -> Result<Vec<Statement>> {
+        let register = op.result(0);
+        match self.own_mux(next) {
+            _ if next == register => Ok(Vec::new()),
+            Some(mux) if self.may_hold(register, next, depth) => {
+                let cond = self.value(mux.cond)?;
+                let then = self.updates(op, mux.on_true, depth - 1)?;
+                let otherwise = self.updates(op, mux.on_false, depth - 1)?;
+                Ok(self.branch(cond, then, otherwise))
+            }
+            _ => Ok(vec![self.update(op, next)?]),
+        }
+    }
+
+    /// The mux that defines `value`, if nothing else needs it.
+    fn own_mux(&self, value: Value) -> Option<comb::Mux> {
+        let is_own = |op: &OpRef| self.body.has_one_use(value) && op.attr(ident!("sv.attributes")).is_none();
+        self.body.definer(value).filter(is_own)?.get()
+    }
+
+    fn may_hold(&self, register: Value, next: Value, depth: u32) -> bool {
+        let holds = |value| self.may_hold(register, value, depth - 1);
+        next == register
+            || depth > 0 && self.own_mux(next).is_some_and(|mux| holds(mux.on_true) || holds(mux.on_false))
+    }
+
+    /// `if`, in its shortest form.
+    fn branch(&mut self, cond: Word, then: Vec<Statement>, otherwise: Vec<Statement>) -> Vec<Statement> {
+        let action = match self.module.graph.bits(cond) {
+            Some(known) => return if known.is_zero() { otherwise } else { then },
+            None if !then.is_empty() => Action::If { cond, then, otherwise },
+            None if otherwise.is_empty() => return Vec::new(),
+            None => Action::If { cond: self.module.graph.not(cond), then: otherwise, otherwise: then },
+        };
+        vec![Statement::new(action, Loc::UNKNOWN)]
+    }
+
+    fn memory(&mut self, op: OpRef, memory: seq::FirMem, state: &mut State) -> Result<()> {
+        let is_lowered = (memory.read_latency, memory.write_latency) == (0, 1);
+        ensure!(is_lowered, op, "needs the pass `lower-seq-firmem` first");
+        let net = self.nets[&op.result(0)];
+        self.start_at_zero(net, &mut state.start);
+        state.start.contents.extend(memory.init.map(|init| (net, Content::File(init))));
+        Ok(())
+    }
+
+    fn write_port(&mut self, op: OpRef<'a>, port: seq::WritePort, state: &mut State) -> Result<()> {
+        let (memory, address) = (self.place(port.memory)?.net, self.value(port.address)?);
+        let Some(clock) = self.clock(port.clock)?.filter(|_| self.module.nets[memory].has_bits()) else {
+            return Ok(());
+        };
+        let data = self.value(port.data)?;
+        let mask = match port.mask {
+            Some(mask) => self.value(mask)?,
+            None => self.module.graph.int(1, 1),
+        };
+        let lanes = self.module.graph.width(mask);
+        let width = self.module.graph.width(data) / lanes;
+        let mut writes = Vec::new();
+        for lane in 0..lanes {
+            let graph = &mut self.module.graph;
+            let part = (lanes > 1).then(|| (graph.int(32, (lane * width).into()), width));
+            let (value, is_selected) =
+                (graph.extract(data, lane * width, width), graph.extract(mask, lane, 1));
+            let target = self.target(memory, Some(address), part);
+            let write =
+                self.statement_for(op, Action::Assign { kind: Assignment::Nonblocking, target, value });
+            writes.extend(self.branch(is_selected, vec![write], Vec::new()));
+        }
+        if let Some(enable) = port.enable {
+            let enable = self.value(enable)?;
+            writes = self.branch(enable, writes, Vec::new());
+        }
+        if !writes.is_empty() {
+            let process =
+                state.process(Key { clock: Some(clock), async_reset: None, memory: Some(memory) }, op);
+            process.updates.entry(None).or_default().otherwise.extend(writes);
+            self.drivers[memory].is_whole = true;
+            self.drivers[memory].note_process(process.first);
+        }
+        Ok(())
+    }
+
+    fn clock_gate(&mut self, op: OpRef<'a>, gate: seq::ClockGate, state: &mut State) -> Result<()> {
+        let (net, loc) = (self.nets[&op.result(0)], op.loc());
+        let hint = format!("{}_enable", self.module.nets[net].name);
+        let latch = self.extra_net(hint, NetKind::Variable, Type::BIT, op)?;
+        let enables = [gate.enable].into_iter().chain(gate.test_enable);
+        let enables = enables.map(|value| self.value(value)).collect::<Result<Vec<_>>>()?;
+        let enable = self.module.graph.apply(Prim::Or, &enables);
+        let clock = self.value(gate.input)?;
+        if self.module.graph.bits(clock).is_some() {
+            state.clocks.push(self.drive(latch, enable, loc));
+        } else {
+            let is_low = self.module.graph.not(clock);
+            let follow = self.set(Assignment::Blocking, latch, enable, loc);
+            let body = self.branch(is_low, vec![follow], Vec::new());
+            state.clocks.push(Statement::process(Trigger::Latch, body, Warnings::NONE, loc));
+        }
+        let is_open = self.read_net(latch);
+        let gated = self.module.graph.apply(Prim::And, &[clock, is_open]);
+        state.clocks.push(self.drive(net, gated, loc));
+        Ok(())
+    }
+
+    /// The stages toggle by blocking assignment, so that the divided clock rises before any
+    /// register on the undivided one has changed.
+    fn clock_divider(&mut self, op: OpRef<'a>, divider: seq::ClockDiv, state: &mut State) -> Result<()> {
+        let (net, loc) = (self.nets[&op.result(0)], op.loc());
+        let mut waivers = Warnings::NONE;
+        waivers.insert(Warning::BlockingOnEdge);
+        let mut clock = self.value(divider.input)?;
+        for stage in 0..divider.stages {
+            let hint = format!("{}_{stage}", self.module.nets[net].name);
+            let toggle = self.extra_net(hint, NetKind::Variable, Type::BIT, op)?;
+            state.start.contents.push((toggle, Content::Constant(Bits::zero(1))));
+            let divided = self.read_net(toggle);
+            if self.module.graph.bits(clock).is_none() {
+                let trigger = Trigger::Edges(vec![(Edge::Rising, self.module.graph.pin(clock))]);
+                let inverse = self.module.graph.not(divided);
+                let body = vec![self.set(Assignment::Blocking, toggle, inverse, loc)];
+                state.clocks.push(Statement::process(trigger, body, waivers, loc));
+            }
+            clock = divided;
+        }
+        state.clocks.push(self.drive(net, clock, loc));
+        Ok(())
+    }
+
+    pub(super) fn finish_state(
+        &mut self,
+        block: Block,
+        state: State,
+        out: &mut Vec<Statement>,
+    ) -> Result<()> {
+        for (key, process) in state.processes {
+            let events = key.clock.into_iter().chain(key.async_reset).map(|signal| (Edge::Rising, signal));
+            let mut body = Vec::new();
+            for (reset, Updates { on_reset: then, otherwise }) in process.updates {
+                match reset {
+                    Some(cond) => {
+                        body.push(Statement::new(Action::If { cond, then, otherwise }, Loc::UNKNOWN))
+                    }
+                    None => body.extend(otherwise),
+                }
+            }
+            out.push(Statement::process(
+                Trigger::Edges(events.collect()),
+                body,
+                process.waivers,
+                Loc::UNKNOWN,
+            ));
+        }
+        out.extend(self.reset_at_start(block, state.resets)?);
+        out.extend(state.clocks);
+        Ok(())
+    }
+
+    /// An asynchronous reset that is high from time 0 has no edge, so in simulation a process must
+    /// look at its level once.
+    fn reset_at_start(
+        &mut self,
+        block: Block,
+        resets: Map<Word, Vec<(NetId, Value)>>,
+    ) -> Result<Option<Statement>> {
+        if resets.is_empty() {
+            return Ok(None);
+        }
+        let process = self.within_process(Trigger::Initial, &[], block, Loc::UNKNOWN, |this| {
+            let mut body = Vec::new();
+            for (reset, registers) in resets {
+                let moment = this.module.graph.cursor.moment;
+                let then = this.branch_of_process(|this| {
+                    let assignments = registers.into_iter().map(|(net, value)| {
+                        let value = this.value(value)?;
+                        Ok(this.set(Assignment::Blocking, net, value, Loc::UNKNOWN))
+                    });
+                    assignments.collect()
+                })?;
+                let action = Action::If { cond: reset, then, otherwise: Vec::new() };
+                body.push(Statement { moment, ..Statement::new(action, Loc::UNKNOWN) });
+            }
+            Ok(body)
+        })?;
+        Ok(process.map(|process| Statement { is_simulation: true, ..process }))
+    }
+}

@@ -9,6 +9,7 @@ use crate::explore::Explorer;
 use crate::miter::{Miter, Options};
 use crate::modules::Modules;
 use crate::prove::{Finding, Prover};
+use crate::speculate;
 use crate::system::{Memories, System};
 use crate::wait::Waiter;
 use gatewright_ir::{Ident, Result};
@@ -90,9 +91,10 @@ impl Miter<'_> {
     /// [`Miter::decide`] for designs that are expected to be equal: it simulates only if their registers do not correspond.
     pub(crate) fn prove(&self, options: &Options) -> Result<Verdict> {
         let effort = Effort { level: 0, deadline: Instant::now() + options.timeout.min(FOREVER) };
-        if let Break(Finding::Proof) =
-            Prover::new(&System::new(self, Memories::AsWords), &|_| {}).correspond(effort)
-        {
+        let system = System::new(self, Memories::AsWords);
+        let corresponds =
+            || matches!(Prover::new(&system, &|_| {}).correspond(effort), Break(Finding::Proof));
+        if speculate::proves(&system, effort.share(2)) || corresponds() {
             return Ok(Verdict::Proved);
         }
         let timeout = effort.deadline.saturating_duration_since(Instant::now());

@@ -48,6 +48,7 @@ mod prove;
 mod settle;
 mod signals;
 mod solver;
+mod speculate;
 mod sweep;
 mod system;
 mod transition;

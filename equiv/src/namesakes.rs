@@ -31,7 +31,8 @@ pub(crate) fn namesakes(system: &System, sides: [Side; 2]) -> Vec<[u32; 2]> {
     let (mut pairs, mut is_paired) = (Vec::new(), vec![false; system.registers.len()]);
     let pair_by = |stem: fn(&str) -> String, pairs: &mut Vec<[u32; 2]>, is_paired: &mut [bool]| {
         let key = |register: usize| (stem(key(register).0), key(register).1);
-        let [of_a, of_b] = sides.each_ref().map(|side| named(side).filter(|&register| !is_paired[register]).collect_vec());
+        let [of_a, of_b] =
+            sides.each_ref().map(|side| named(side).filter(|&register| !is_paired[register]).collect_vec());
         let mut of_b = of_b.into_iter().rev().map(|register| (key(register), register)).into_group_map();
         for a in of_a {
             if let Some(b) = of_b.get_mut(&key(a)).and_then(Vec::pop) {

@@ -2,7 +2,6 @@
 
 use crate::miter::plain;
 use crate::system::{Claim, Memory, System, live_memories};
-use gatewright_dialects::comb::Predicate;
 use gatewright_dialects::word::{Prim, Word, Words};
 use gatewright_ir::Bits;
 use gatewright_sim::netlist::{Domain, Evaluator, Kind, Netlist, Write};
@@ -257,7 +256,7 @@ impl<'a> Settler<'a> {
                 for (home, address) in homes.zip(0..) {
                     let address = self.system.graph.int(self.system.graph[write.address].width, address);
                     self.system.registers[home].next =
-                        after(self.system, write, address, self.system.registers[home].next);
+                        self.system.after(write, address, self.system.registers[home].next);
                 }
             }
         }
@@ -272,7 +271,7 @@ impl<'a> Settler<'a> {
                     .writes
                     .clone()
                     .into_iter()
-                    .fold(old, |word, write| after(self.system, write, address, word))
+                    .fold(old, |word, write| self.system.after(write, address, word))
             }
             Home::Registers(homes) => {
                 let words = homes.rev().map(|home| self.system.registers[home].next).collect_vec();
@@ -311,17 +310,4 @@ impl<'a> Settler<'a> {
         }
         self.values[root.0 as usize].expect("the root has just been computed")
     }
-}
-
-/// What `write` leaves at `address`, where `old` was.
-fn after(system: &mut System, write: Write, address: Word, old: Word) -> Word {
-    let graph = &mut system.graph;
-    let keep = graph.not(write.mask);
-    let parts = [graph.apply(Prim::And, &[write.data, write.mask]), graph.apply(Prim::And, &[old, keep])];
-    let args = [
-        graph.apply(Prim::Compare(Predicate::Eq), &[write.address, address]),
-        graph.apply(Prim::Or, &parts),
-        old,
-    ];
-    graph.apply(Prim::Mux, &args)
 }

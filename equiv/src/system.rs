@@ -3,7 +3,8 @@
 use crate::miter::{Clocking, Cycle, Miter, plain};
 use crate::namesakes::{Side, namesakes};
 use crate::settle::Settler;
-use gatewright_dialects::word::Word;
+use gatewright_dialects::comb::Predicate;
+use gatewright_dialects::word::{Prim, Word, Words};
 use gatewright_ir::Bits;
 use gatewright_sim::netlist::{Evaluator, Graph, Kind, Netlist, Write};
 use itertools::Itertools;
@@ -146,6 +147,16 @@ impl System {
         let word = self.graph.add(Kind::Register(self.registers.len() as u32), initial.width(), &[]);
         self.registers.push(Register { name, word, next: word, initial });
         self.registers.len() - 1
+    }
+
+    /// What `write` leaves at `address`, where `old` was.
+    pub(crate) fn after(&mut self, write: Write, address: Word, old: Word) -> Word {
+        let graph = &mut self.graph;
+        let keep = graph.not(write.mask);
+        let parts = [graph.apply(Prim::And, &[write.data, write.mask]), graph.apply(Prim::And, &[old, keep])];
+        let is_here = graph.apply(Prim::Compare(Predicate::Eq), &[write.address, address]);
+        let new = graph.apply(Prim::Or, &parts);
+        graph.apply(Prim::Mux, &[is_here, new, old])
     }
 
     pub(crate) fn is_of_a(&self, register: &Register) -> bool {

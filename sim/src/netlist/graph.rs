@@ -1,6 +1,7 @@
 //! Word-level logic in a normal form, with one node for each distinct expression.
 
 use gatewright_dialects::comb::Predicate;
+use gatewright_dialects::hw::index_width;
 use gatewright_dialects::word::{Prim, Word, Words};
 use gatewright_ir::Bits;
 use indexmap::IndexSet;
@@ -155,6 +156,9 @@ impl Graph {
                 let negated = self.constant(negated);
                 Some(self.apply(Prim::Add, &[args[0], negated]))
             }
+            Prim::Shl | Prim::ShrU | Prim::ShrS if self.bits(args[0]).is_some_and(Bits::is_zero) => {
+                Some(args[0])
+            }
             Prim::Shl | Prim::ShrU | Prim::ShrS => {
                 let amount = self.bits(args[1])?.clamped(width);
                 Some(self.shift(prim, args[0], amount))
@@ -168,6 +172,10 @@ impl Graph {
             Prim::Concat => Some(self.concat(args, width)),
             Prim::Mux => self.mux(args[0], args[1], args[2]),
             Prim::Select { .. } if self[args[0]].width == 0 => Some(self.int(width, 0)),
+            Prim::Select { stride: stride @ 1.., .. } if self.bits(args[1]).is_none() => {
+                let (stride, index) = self.plain_index(stride, width, args[1])?;
+                Some(self.apply(Prim::Select { stride, width }, &[args[0], index]))
+            }
             Prim::Select { stride, .. } => {
                 let index = if stride == 0 { 0 } else { self.bits(args[1])?.clamped(u32::MAX) };
                 Some(self.extract(args[0], index.saturating_mul(stride), width))
@@ -179,6 +187,28 @@ impl Graph {
                 let parts =
                     [self.extract(args[0], low + stride, rest), args[2], self.extract(args[0], 0, low)];
                 Some(self.apply(Prim::Concat, &parts))
+            }
+            _ => None,
+        }
+    }
+
+    /// A simpler stride and index for a select of `width` bits, if there are any. Verilog's
+    /// `v[{24'h0, i} * 8 +: 8]` then is the same node as the element `i` of an array.
+    fn plain_index(&mut self, stride: u32, width: u32, index: Word) -> Option<(u32, Word)> {
+        let node = &self[index];
+        let (&first, &last) = node.args.first().zip(node.args.last())?;
+        let leading_zeros = |word: Word| {
+            let high = self[word].args.first().filter(|_| self[word].kind == Kind::Prim(Prim::Concat));
+            high.and_then(|&high| self.bits(high)).filter(|bits| bits.is_zero()).map_or(0, Bits::width)
+        };
+        match node.kind {
+            Kind::Prim(Prim::Concat) if leading_zeros(index) > 0 => {
+                Some((stride, self.extract(index, 0, node.width - leading_zeros(index))))
+            }
+            Kind::Prim(Prim::Mul) if stride == 1 && node.args.len() == 2 => {
+                let is_element = self.bits(last)?.to_u64() == Some(width.into());
+                let never_wraps = leading_zeros(first) >= index_width(width.into());
+                (is_element && never_wraps).then_some((width, first))
             }
             _ => None,
         }

@@ -82,10 +82,13 @@ class Bench:
         except Failure:
             print(f"skipping {file.name}, which {peer} refuses", file=sys.stderr)
             return
+        sides = [lambda: self.our_verilog(file), lambda: compiler(file)]
         if not is_calyx:
-            self.our_verilog(file, "--check")
-        costs = in_turns(self.runs, lambda: self.our_verilog(file), lambda: compiler(file))
-        cost_row(f"`{file.name}` to Verilog", peer, *costs)
+            sides.append(lambda: self.our_verilog(file, "--check"))
+        ours, theirs, *checked = in_turns(self.runs, *sides)
+        cost_row(f"`{file.name}` to Verilog", peer, ours, theirs)
+        for cost in checked:
+            cost_row(f"`{file.name}` to Verilog, with `--check`", f"{peer}, unchecked", cost, theirs)
 
     def simulate(self, file: Path, seconds: float) -> None:
         """Verilator runs CIRCT's Verilog where it can, so that agreement owes nothing to our code."""

@@ -8,6 +8,7 @@ mod bench;
 mod memories;
 mod registers;
 mod tasks;
+mod text;
 
 /// A pass that is added to the pipeline needs a test here.
 #[test]
@@ -22,6 +23,8 @@ fn every_pass_is_covered() {
         "lower-hw-to-sv",
         "lower-sim-to-sv",
         "lower-verif-to-sv",
+        "lower-wildcards",
+        "sv-keep-named",
     ];
     let pipeline =
         gatewright_ir::pass::Pipeline::parse(&gatewright_dialects::registry(), "lower-to-core").unwrap();

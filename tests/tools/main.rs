@@ -8,6 +8,7 @@ mod flows;
 mod harness;
 mod processes;
 mod random;
+mod reader;
 mod verilog;
 mod yosys;
 
@@ -19,6 +20,7 @@ fn main() {
     trials.extend(calyx::trials());
     trials.extend(random::trials());
     trials.extend(equiv::trials());
+    trials.extend(reader::trials());
     trials.extend(yosys::trials());
     trials.extend(flows::trials());
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();

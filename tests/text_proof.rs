@@ -44,7 +44,7 @@ fn each_fault_is_blamed_on_the_writer() {
     let faults = [
         ("$signed(a)", "a", "the output `y`"),
         ("(a + b)", "a + b", "the output `q`"),
-        (" or posedge reset", "", "`q`"),
+        ("if (reset)", "if (1'b0)", "`q`"),
         ("q = 8'h5", "q = 8'h4", "the output `q`"),
         ("q = 8'h5", "q = 8'hx", "`q`"),
         ("m[i] <= a", "m[~i] <= a", "the output `word`"),

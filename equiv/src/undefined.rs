@@ -10,7 +10,8 @@ use itertools::Itertools;
 /// difference then changes, it has rested on one. None if nothing that is `live` can be undefined.
 pub(crate) fn with_ones(netlist: &Netlist, live: &[bool]) -> Option<Netlist> {
     let mut nodes = netlist.graph.iter();
-    nodes.find(|&(word, node)| live[word.0 as usize] && hazard(netlist, node).is_some())?;
+    let may_be_undefined = |node: &Node| hazard(netlist, node).is_some() || overhang(node) > 0;
+    nodes.find(|&(word, node)| live[word.0 as usize] && may_be_undefined(node))?;
     Some(filled_with(netlist.clone(), Kind::Constant(Bits::ones(1))))
 }
 
@@ -24,7 +25,11 @@ fn filled_with(mut netlist: Netlist, bit: Kind) -> Netlist {
     let (mut graph, mut words) = (Graph::default(), Vec::<Word>::new());
     let bit = graph.add(bit, 1, &[]);
     for (_, node) in netlist.graph.iter() {
-        let args = node.args.iter().map(|arg| words[arg.0 as usize]).collect_vec();
+        let mut args = node.args.iter().map(|arg| words[arg.0 as usize]).collect_vec();
+        if overhang(node) > 0 {
+            let beyond = graph.apply(Prim::Replicate(overhang(node)), &[bit]);
+            args[0] = graph.apply(Prim::Concat, &[beyond, args[0]]);
+        }
         let mut word = graph.add(node.kind.clone(), node.width, &args);
         if let (Some((predicate, bound)), Some(&last)) = (hazard(&netlist, node), args.last()) {
             let bound = graph.int(graph[last].width, bound);
@@ -38,16 +43,22 @@ fn filled_with(mut netlist: Netlist, bit: Kind) -> Netlist {
     netlist
 }
 
-/// If a node may be undefined, how its last argument then compares with a number.
+/// If all of a node may be undefined, how its last argument then compares with a number.
 fn hazard(netlist: &Netlist, node: &Node) -> Option<(Predicate, u64)> {
     let width = |arg: &Word| netlist.graph[*arg].width;
     let count = match node.kind {
         Kind::Prim(Prim::DivU | Prim::DivS | Prim::ModU | Prim::ModS) => return Some((Predicate::Eq, 0)),
-        Kind::Prim(Prim::Select { stride, .. }) => {
-            u64::from(width(&node.args[0]).checked_sub(node.width)?.checked_div(stride)?) + 1
-        }
+        Kind::Prim(Prim::Select { stride: stride @ 1.., .. }) => width(&node.args[0]).div_ceil(stride).into(),
         Kind::Read(memory) => netlist.memories[memory as usize].depth,
         _ => return None,
     };
     (count.checked_shr(width(node.args.last()?)).unwrap_or(0) == 0).then_some((Predicate::Uge, count))
+}
+
+/// How many bits of a select may be out of range while its other bits keep their values.
+fn overhang(node: &Node) -> u32 {
+    match node.kind {
+        Kind::Prim(Prim::Select { stride, width }) => width.saturating_sub(stride),
+        _ => 0,
+    }
 }

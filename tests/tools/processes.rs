@@ -56,8 +56,6 @@ fn batch_agrees(seeds: &[u64], scratch: &Scratch) {
         compare(&all, &expected, &scratch.run("vvp -n bench"), flags);
     }
 
-    let provable: Vec<&Module> = modules.iter().filter(|module| !module.has_open_loop).collect();
-    scratch.write("in.mlir", under_one_top(&provable));
     scratch.run("gatewright verilog in.mlir --top top --check -o out.sv");
 
     let synthesisable: Vec<&Module> = modules.iter().filter(|module| module.is_synthesisable).collect();

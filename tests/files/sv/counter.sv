@@ -1,6 +1,6 @@
 // RUN: opt %s
 // RUN: sim %s --cycles 5 --set step=3
-// RUN: sim %s --cycles 5 --set step=3 -D START=4'd1
+// RUN: sim %s --cycles 5 --set step=3 -D START=1
 // RUN: verilog %s --check
 `ifndef START
   `define START 4'd0

@@ -19,8 +19,6 @@ pub(super) struct Module {
     pub(super) output_width: u32,
     /// Yosys takes no loop without constant bounds, and no logic in an `initial` process.
     pub(super) is_synthesisable: bool,
-    /// Our reader of Verilog takes no such loop either.
-    pub(super) has_open_loop: bool,
 }
 
 /// An integer that has been defined.
@@ -53,7 +51,6 @@ pub(super) struct Generator {
     readable: Vec<Place>,
     writable: Vec<Variable>,
     is_synthesisable: bool,
-    has_open_loop: bool,
 }
 
 pub(super) fn module(seed: u64) -> Module {
@@ -66,7 +63,6 @@ pub(super) fn module(seed: u64) -> Module {
         readable: Vec::new(),
         writable: Vec::new(),
         is_synthesisable,
-        has_open_loop: false,
     };
     let output = generator.body();
     let inputs = INPUTS.map(|name| format!("in %{name}: i{INPUT_WIDTH}")).join(", ");
@@ -75,7 +71,7 @@ pub(super) fn module(seed: u64) -> Module {
         "hw.module @m{seed}(in %clk: i1, {inputs}, out y: i{width}) {{\n{}hw.output {name} : i{width}\n}}\n",
         generator.text
     );
-    Module { seed, text, output_width: width, is_synthesisable, has_open_loop: generator.has_open_loop }
+    Module { seed, text, output_width: width, is_synthesisable }
 }
 
 impl Generator {
@@ -248,7 +244,6 @@ impl Generator {
         let (first, last, stride) = (self.rng.u64(..2), self.rng.u64(1..6), self.rng.u64(1..3));
         let [start, mut end, step] = [first, last, stride].map(|number| self.constant(4, number));
         if !self.is_synthesisable && depth == 0 {
-            self.has_open_loop = true;
             // The quotient of two negative numbers, which as unsigned ones would give 0 or 1.
             let (low, one) = (self.expression(3, 1), self.constant(1, 1));
             let (dividend, divisor) = (self.concat(&[one, low]), self.constant(4, 0b1110));

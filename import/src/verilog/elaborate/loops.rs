@@ -2,7 +2,7 @@
 
 use super::expression::Size;
 use super::logic::Signal;
-use super::place::Root;
+use super::place::{Place, Root};
 use super::types::Ty;
 use super::{Constant, Elaborator, Symbol};
 use crate::verilog::syntax::{Assignment, Binary, Expr, Expression, For};
@@ -19,21 +19,42 @@ impl<'a> Elaborator<'a> {
         let Some(ty) = ty else {
             // The counter is a variable, which keeps its last value.
             let variable = self.named(counter.text, counter.loc)?;
-            let first = self.constant_of_type(start, &variable.ty)?;
+            let start = self.assigned(start, &variable.ty)?;
+            if !self.has_constant_bounds(for_loop, &variable.ty, &start)? {
+                self.store(Some(Assignment::Blocking), &variable, &start, loc)?;
+                if self.count_up(for_loop, &variable.ty, &start, Some(&variable), loc)? {
+                    return Ok(());
+                }
+            }
+            let first = self.known(start, for_loop.start)?;
             let last = self.unroll(for_loop, &variable.ty, first, loc)?;
             return self.store(Some(Assignment::Blocking), &variable, &Signal::Known(last), loc).map(drop);
         };
         let ty = self.resolve(ty)?;
         let start = self.assigned(start, &ty)?;
-        if self.count_up(for_loop, &ty, &start, loc)? {
+        if self.count_up(for_loop, &ty, &start, None, loc)? {
             return Ok(());
         }
         let first = self.known(start, for_loop.start)?;
         self.unroll(for_loop, &ty, first, loc).map(drop)
     }
 
+    fn has_constant_bounds(&mut self, for_loop: &'a For, ty: &Ty, start: &Signal) -> Result<bool> {
+        let Some(first) = start.known() else { return Ok(false) };
+        let counter = Symbol::Constant(Constant::Integer(first.clone(), ty.clone()));
+        self.turn(for_loop, counter, |this| Ok(this.condition(for_loop.condition)?.known().is_some()))
+    }
+
     /// Builds an `sv.for`, if that means the same: it compares without sign, and reads its bounds once.
-    fn count_up(&mut self, for_loop: &'a For, ty: &Ty, start: &Signal, loc: Loc) -> Result<bool> {
+    /// A counter that is a `variable` is given its next value in each turn.
+    fn count_up(
+        &mut self,
+        for_loop: &'a For,
+        ty: &Ty,
+        start: &Signal,
+        variable: Option<&Place>,
+        loc: Loc,
+    ) -> Result<bool> {
         let right_of_counter = |operator, expr| match *self.unit.get(expr) {
             Expression::Binary(found, left, right) if found == operator => {
                 matches!(*self.unit.get(left), Expression::Name(name) if name == for_loop.counter.text)
@@ -67,7 +88,10 @@ impl<'a> Elaborator<'a> {
         self.inside(op, 0, |this| {
             let counter = this.body.add_argument(this.block, Type::int(size.width), loc);
             this.turn(for_loop, Symbol::Signal(Root::Value(counter), ty.clone()), |this| {
-                this.statement(&for_loop.body)
+                this.statement(&for_loop.body)?;
+                let Some(variable) = variable else { return Ok(()) };
+                let next = this.assigned(for_loop.next, ty)?;
+                this.store(Some(Assignment::Blocking), variable, &next, loc).map(drop)
             })
         })?;
         let is_moved =

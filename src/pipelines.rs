@@ -38,13 +38,40 @@ pub(crate) fn register(registry: &mut Registry) {
 /// # Ok::<(), gatewright::ir::Diagnostic>(())
 /// ```
 pub fn to_verilog(registry: &Registry, top: Option<&str>, level: Level) -> Result<Pipeline> {
-    let mut pipeline = Pipeline::new(Anchor::Design);
-    if let Some(top) = top {
-        pipeline.add(hw::passes::keep_top().with("top", top)?)?;
+    VerilogFlow { top: top.map(str::to_owned), level, ..Default::default() }.pipeline(registry)
+}
+
+/// All the choices on the way to Verilog. [`to_verilog`] offers the common ones.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct VerilogFlow {
+    /// Keep only this module and those that it uses.
+    pub top: Option<String>,
+    /// How hard to optimise.
+    pub level: Level,
+    /// Give each kind of memory a module of its own, as firtool does.
+    pub memory_modules: bool,
+    /// Make each clock gate an instance of `EICG_wrapper`, as firtool does.
+    pub clock_gate_modules: bool,
+}
+
+impl VerilogFlow {
+    /// The passes that these choices stand for.
+    pub fn pipeline(&self, registry: &Registry) -> Result<Pipeline> {
+        let mut pipeline = Pipeline::new(Anchor::Design);
+        if let Some(top) = &self.top {
+            pipeline.add(hw::passes::keep_top().with("top", top)?)?;
+        }
+        if self.memory_modules {
+            pipeline.extend_from_text(registry, "seq-outline-memories")?;
+        }
+        if self.clock_gate_modules {
+            pipeline.extend_from_text(registry, "seq-outline-clock-gates")?;
+        }
+        pipeline.extend_from_text(registry, "lower-to-core,check-comb-loops{warn}")?;
+        if self.level == Level::Optimised {
+            pipeline.extend_from_text(registry, "optimize")?;
+        }
+        Ok(pipeline)
     }
-    pipeline.extend_from_text(registry, "lower-to-core,check-comb-loops{warn}")?;
-    if level == Level::Optimised {
-        pipeline.extend_from_text(registry, "optimize")?;
-    }
-    Ok(pipeline)
 }

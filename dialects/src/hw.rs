@@ -21,7 +21,11 @@ pub use cone::add_cone;
 pub use constant::*;
 pub use instance_graph::{InstanceGraph, Site};
 pub use module::*;
-pub(crate) use module_syntax::{parse_symbol, print_symbol};
+pub(crate) use module_syntax::{
+    parse_module, parse_parameters, parse_port, parse_symbol, print_module, print_parameters, print_ports,
+    print_symbol,
+};
+pub(crate) use module_verify::verify_signature;
 pub use port::{Port, inputs, outputs, ports, set_ports};
 pub use types::*;
 

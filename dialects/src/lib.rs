@@ -43,5 +43,5 @@ pub fn registry() -> Registry {
     registry
 }
 
-const LOWER_TO_CORE: &str = "hw-memory-sim,hw.module(lower-seq-fifo,lower-seq-hlmem,lower-seq-shiftreg,lower-seq-compreg,\
+const LOWER_TO_CORE: &str = "sv-inline-functions,lower-sim-calls,hw-memory-sim,hw.module(lower-seq-fifo,lower-seq-hlmem,lower-seq-shiftreg,lower-seq-compreg,\
     lower-seq-firmem,lower-hw-to-sv,lower-sim-to-sv,lower-verif-to-sv,lower-wildcards),sv-keep-named";

@@ -1,13 +1,18 @@
-//! The printing and stopping ops of the `sim` dialect.
+//! The `sim` dialect: printing, stopping, plusargs, and calls of C functions.
+
+mod dpi;
+
+pub(crate) use dpi::{DpiArgument, DpiDirection};
+pub use dpi::{DpiCall, DpiFunction};
 
 use crate::hw::{BIT, INT};
 use crate::seq::CLOCK;
 use crate::sv::{continuous, procedural};
-use gatewright_ir::text::{Parser, Printer};
+use gatewright_ir::text::{OpParser, OpPrinter, Parser, Printer, Quoted};
 use gatewright_ir::{
     Attr, AttrField, Builder, Constraint, Design, Dialect, Ident, OpDef, OpRef, Result, Trait, Type, TypeDef,
 };
-use gatewright_ir::{Value, Values, ops};
+use gatewright_ir::{Count, Value, Values, ensure, ident, ops};
 use smallvec::smallvec;
 
 static FORMAT_TYPE: TypeDef = TypeDef::new("sim.fstring", |_| Ok(FORMAT_TYPE.with(&[])), |_, _| {});
@@ -18,7 +23,10 @@ const STREAM: Constraint = Constraint::new("`!sim.output_stream`", |ty| ty.param
 
 /// The dialect.
 pub fn dialect() -> Dialect {
-    Dialect::new("sim").ops(ops()).types([&FORMAT_TYPE, &STREAM_TYPE]).upgrade(upgrade)
+    Dialect::new("sim")
+        .ops([ops(), dpi::ops()].concat())
+        .types([&FORMAT_TYPE, &STREAM_TYPE, &dpi::SIGNATURE])
+        .upgrade(upgrade)
 }
 
 const fn fragment(def: OpDef) -> OpDef {
@@ -81,6 +89,12 @@ ops! {
     /// Standard error.
     Stderr = "sim.stderr_stream" () []: stream;
 
+    /// The file at a path. It is opened for writing, once, when it is first used.
+    GetFile = "sim.get_file" (path: Value as FORMAT) []: stream.format("$path %attrs");
+
+    /// Writes out what has been printed to a stream, within a process.
+    Flush = "sim.flush" (stream: Value as STREAM) [].format("$stream %attrs").verify(procedural);
+
     /// Prints at each rising edge at which `cond` is high.
     Print = "sim.print" (text: Value as FORMAT, clock: Value as CLOCK, cond: Value as BIT, stream: Option<Value> as STREAM) []
         .format("$text on $clock if $cond {to $stream} %attrs").verify(continuous);
@@ -112,11 +126,35 @@ ops! {
     PlusArgsTest = "sim.plusargs.test" () [format: Ident = "formatString"]
         .format("$format %attrs").infer(crate::comb::one_bit).traits(&[Trait::Pure]);
 
+    /// Whether the simulation was started with an argument of this format, such as `count=%d`, and its value.
+    PlusArgsValue = "sim.plusargs.value" () [format: Ident = "formatString"]
+        .custom(parse_plusarg, print_plusarg).results(Count::Exactly(2)).traits(&[Trait::Pure]).verify(|op, scope| {
+            let [found, value] = [0, 1].map(|index| op.body().ty(op.result(index)));
+            ensure!(found == Type::BIT && value.width().is_some(), op, "expects the results `i1` and a value with bits");
+            continuous(op, scope)
+        });
+
     /// An older spelling, which is read as a failing `sim.clocked_terminate`.
     OldFatal = "sim.fatal" (clock: Value as Constraint::ANY, cond: Value as BIT) [].format("$clock, $cond %attrs");
 
     /// An older spelling, which is read as a successful `sim.clocked_terminate`.
     OldFinish = "sim.finish" (clock: Value as Constraint::ANY, cond: Value as BIT) [].format("$clock, $cond %attrs");
+}
+
+/// `"count=%d" : i32`
+fn parse_plusarg(p: &mut OpParser) -> Result<()> {
+    let format = p.string()?;
+    p.set(ident!("formatString"), Attr::string(format));
+    p.attr_dict()?;
+    p.expect(":")?;
+    p.state.results = smallvec![Type::BIT, p.ty()?];
+    Ok(())
+}
+
+fn print_plusarg(p: &mut OpPrinter) {
+    let op = p.op();
+    p.space().display(Quoted(&op.view::<PlusArgsValue>().format)).attr_dict(&[ident!("formatString")]);
+    p.text(" : ").types(op.result_types().skip(1));
 }
 
 /// Declares a `true` or `false` attribute that custom syntax writes as one of two words.

@@ -1,4 +1,4 @@
-//! The common part of the `sv` dialect: SystemVerilog's variables, processes, macros and tasks.
+//! The `sv` dialect: SystemVerilog's variables, processes, macros, tasks, functions and interfaces.
 //!
 //! An op within a process runs in its place. A `sv.read_inout` outside of one is read wherever its
 //! result is used, as in CIRCT's Verilog.
@@ -6,11 +6,15 @@
 mod attrs;
 mod case;
 mod expression;
+mod function;
+mod generate;
+mod interface;
 mod names;
 pub mod passes;
 mod process;
 mod raise;
 mod rules;
+mod source;
 mod task;
 mod text;
 mod upgrade;
@@ -18,11 +22,16 @@ mod upgrade;
 pub use attrs::*;
 pub use case::*;
 pub use expression::*;
+pub use function::*;
+pub(crate) use function::{returned, same_types};
+pub use generate::*;
+pub use interface::*;
 pub use names::{NameInText, names_in};
 pub use process::*;
 pub use raise::raise_pass;
 #[doc(hidden)]
 pub use raise::{Contents, Declared, Dropped, Macros, Raised, Raising, State, raise};
+pub use source::*;
 pub use task::*;
 pub use text::*;
 
@@ -32,8 +41,13 @@ use gatewright_ir::{Dialect, OpRef, Result, Scope, Trait, ensure};
 pub fn dialect() -> Dialect {
     Dialect::new("sv")
         .ops([expression::ops(), process::ops(), case::ops(), task::ops(), text::ops()].concat())
-        .types([&crate::hw::NET])
-        .attrs(attrs::defs().into_iter().chain([&case::QUALIFIER]))
+        .ops([function::ops(), generate::ops(), interface::ops(), source::ops()].concat())
+        .types([&crate::hw::NET, &function::OPEN_ARRAY, &interface::INTERFACE, &interface::MODPORT])
+        .attrs(attrs::defs().into_iter().chain([
+            &case::QUALIFIER,
+            &case::EXPRESSION,
+            &interface::MODPORT_SIGNAL,
+        ]))
         .hint("sv.namehint")
         .passes(passes::all())
         .patterns(rules::all())
@@ -45,7 +59,7 @@ pub fn is_procedural(op: OpRef) -> bool {
     op.parent().is_some_and(|parent| parent.has(Trait::Sequential))
 }
 
-/// An op of an unknown kind, such as `sv.func`, may be a process.
+/// An op of an unknown kind may be a process.
 pub(crate) fn procedural(op: OpRef, _: Scope) -> Result<()> {
     let unknown = op.parent().is_some_and(|parent| !parent.def().is_known());
     ensure!(

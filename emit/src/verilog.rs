@@ -33,9 +33,11 @@ mod files;
 mod options;
 mod prepare;
 mod print;
+mod warnings;
 
 pub use files::File;
 pub use options::{Locations, Options};
+pub use warnings::warnings;
 
 use gatewright_dialects::hw;
 use gatewright_ir::{Design, Result};

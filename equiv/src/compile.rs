@@ -66,6 +66,10 @@ impl Gap {
         Self { what: "verbatim text, macros and system functions", loc }
     }
 
+    fn structure(loc: Loc) -> Self {
+        Self { what: "how interfaces, generate blocks and functions are written", loc }
+    }
+
     fn assertion(loc: Loc) -> Self {
         Self { what: "assertions that cannot be run", loc }
     }

@@ -73,8 +73,10 @@ pub(crate) enum Clocking {
     Free(Vec<bool>),
 }
 
-/// A name without the punctuation that flattening and other tools change.
+/// A name without the punctuation that flattening and other tools change. A memory `m` has the
+/// same one in a module of its own, where its path is `m_ext.Memory`.
 pub(crate) fn plain(name: &str) -> String {
+    let name = &name.replace("_ext.Memory", "");
     name.strip_suffix(']').unwrap_or(name).replace(|c: char| !c.is_alphanumeric(), "_")
 }
 

@@ -4,7 +4,7 @@ use super::check::CheckFlags;
 use super::check::text::{Compiled, File};
 use super::input::Input;
 use super::session::{Session, Status, cannot_write};
-use crate::pipelines::{self, Level};
+use crate::pipelines::{Level, VerilogFlow};
 use clap::ValueEnum;
 use gatewright_dialects::calyx::passes::{Lowering, Target};
 use gatewright_emit::verilog::{self, Locations, Options};
@@ -36,6 +36,15 @@ pub(super) struct Verilog {
     /// What state starts with where the design does not say
     #[arg(long, value_name = "VALUE", default_value = "none")]
     init: Init,
+    /// How to write structs, enums and arrays
+    #[arg(long, value_name = "FORM", default_value = "flat")]
+    types: Types,
+    /// Where memories go
+    #[arg(long, value_name = "PLACE", default_value = "inline")]
+    memories: Place,
+    /// Where clock gates go
+    #[arg(long, value_name = "PLACE", default_value = "inline")]
+    clock_gates: Place,
     /// Make the `@external` memories of a Calyx program ports, instead of loading them from files
     #[arg(long)]
     synthesis: bool,
@@ -54,8 +63,28 @@ pub(super) struct Verilog {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Init {
+    /// X
     None,
+    /// Zero
     Zero,
+    /// Random values, under firtool's macros RANDOMIZE_REG_INIT and RANDOMIZE_MEM_INIT
+    Random,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Types {
+    /// As flat vectors, which every tool reads
+    Flat,
+    /// As they are, with their typedefs and packages
+    Keep,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Place {
+    /// In the module that uses them
+    Inline,
+    /// In modules of their own, with firtool's names and pins, which library cells can replace
+    Modules,
 }
 
 impl Verilog {
@@ -66,8 +95,7 @@ impl Verilog {
             return Ok(status);
         }
         super::input::lower(session, &mut design, Lowering::new(target).plain(self.level == 0))?;
-        let level = if self.level == 0 { Level::Plain } else { Level::Optimised };
-        let pipeline = pipelines::to_verilog(&session.registry, self.top.as_deref(), level)?;
+        let pipeline = self.flow().pipeline(&session.registry)?;
         let input = self.check.check.then(|| design.clone());
         let mut manager = PassManager::from(pipeline.clone());
         // The built-in passes are verified one by one in debug builds, and so in every test.
@@ -75,6 +103,7 @@ impl Verilog {
         session.run_passes(&mut manager, &mut design)?;
 
         let files = self.write(&design)?;
+        verilog::warnings(&design, &self.options())?.iter().for_each(|warning| session.report(warning));
         if let Some(input) = &input {
             let compiled = Compiled {
                 input,
@@ -99,12 +128,28 @@ impl Verilog {
         Ok(Status::Done)
     }
 
-    /// Without `--split` there is one file, whose name is for messages.
-    fn write(&self, design: &Design) -> Result<Vec<File>> {
+    fn flow(&self) -> VerilogFlow {
+        VerilogFlow {
+            top: self.top.clone(),
+            level: if self.level == 0 { Level::Plain } else { Level::Optimised },
+            memory_modules: self.memories == Place::Modules,
+            clock_gate_modules: self.clock_gates == Place::Modules,
+        }
+    }
+
+    fn options(&self) -> Options {
         let mut options = Options::default();
         options.init_zero = self.init == Init::Zero;
+        options.init_random = self.init == Init::Random;
+        options.keep_types = self.types == Types::Keep;
         options.locations = if self.locations { Locations::Plain } else { Locations::None };
         options.lowering.clone_from(&self.lowering_options);
+        options
+    }
+
+    /// Without `--split` there is one file, whose name is for messages.
+    fn write(&self, design: &Design) -> Result<Vec<File>> {
+        let options = self.options();
         Ok(match self.split {
             Some(_) => {
                 verilog::split(design, &options)?.into_iter().map(|file| (file.path, file.text)).collect()

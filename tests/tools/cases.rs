@@ -8,6 +8,7 @@
 //! | `// STEP: a=1 b=2 -> y=3` | In Icarus: sets inputs in this order, and then compares signals of `top` |
 //! | `// BENCH: text` | More Verilog for Icarus, such as an external module |
 //! | `// PRINTS: text` | Icarus prints this line |
+//! | `// WRITES: file text` | In Icarus, the design writes this text to this file |
 //! | `// YOSYS: commands` | Yosys reads the Verilog, and these commands succeed |
 //! | `// LINT` | Verilator `-Wall` is silent |
 //! | `// HAS: text` | The Verilog holds this text |
@@ -65,6 +66,9 @@ fn check(design: &str, scratch: &Scratch) {
             let is_printed = |text: &&str| printed.lines().any(|line| line.trim().ends_with(text));
             let is_right = !printed.contains("wrong:") && prints.iter().chain(&["done"]).all(is_printed);
             assert!(is_right, "{level}:\n{printed}\n{verilog}");
+            for (file, text) in directives(design, "WRITES:").iter().filter_map(|line| line.split_once(' ')) {
+                assert_eq!(fs::read_to_string(scratch.path(file)).unwrap(), text);
+            }
         }
         if !yosys.is_empty() {
             scratch.run(&format!("yosys -q -p 'read_verilog -sv out.sv; {}'", yosys.join("; ")));

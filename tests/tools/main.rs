@@ -6,6 +6,7 @@ mod cases;
 mod equiv;
 mod flows;
 mod harness;
+mod own_verilog;
 mod processes;
 mod random;
 mod reader;
@@ -16,6 +17,7 @@ fn main() {
     let mut trials = Vec::new();
     trials.extend(verilog::trials());
     trials.extend(cases::trials());
+    trials.extend(own_verilog::trials());
     trials.extend(processes::trials());
     trials.extend(calyx::trials());
     trials.extend(random::trials());

@@ -11,10 +11,13 @@ static ENUM_FIELD: AttrDef = AttrDef::new("hw.enum.field", |p, _| parse_enum_fie
 /// The parameters are the path, and then the flags that are set, as strings.
 static OUTPUT_FILE: AttrDef = AttrDef::new("hw.output_file", |p, _| parse_output_file(p), print_output_file);
 
+static OUTPUT_FILELIST: AttrDef =
+    AttrDef::new("hw.output_filelist", |p, _| parse_file_list(p), print_output_file);
+
 const FILE_FLAGS: &[&str] = &["excludeFromFileList", "includeReplicatedOps"];
 
-pub(super) fn defs() -> [&'static AttrDef; 4] {
-    [&INNER_SYM, &INNER_REF, &ENUM_FIELD, &OUTPUT_FILE]
+pub(super) fn defs() -> [&'static AttrDef; 5] {
+    [&INNER_SYM, &INNER_REF, &ENUM_FIELD, &OUTPUT_FILE, &OUTPUT_FILELIST]
 }
 
 /// The name by which other modules refer to an op or port within a module.
@@ -213,6 +216,19 @@ impl OutputFile {
         let has = |flag: usize| params[1..].contains(&Attr::string(FILE_FLAGS[flag]));
         Some(Self { path: params[0].as_string()?, unlisted: has(0), with_preamble: has(1) })
     }
+}
+
+/// The paths of the lists that name the file of an op, by its attribute `output_filelist`.
+pub fn output_file_lists(op: OpRef) -> Vec<Ident> {
+    let Some(attr) = op.attr(ident!("output_filelist")) else { return Vec::new() };
+    let lists = attr.as_array().map_or_else(|| vec![attr], <[Attr]>::to_vec);
+    lists.into_iter().filter_map(|list| list.params(&OUTPUT_FILELIST)?[0].as_string()).collect()
+}
+
+fn parse_file_list(p: &mut Parser) -> Result<Vec<Attr>> {
+    p.expect("<")?;
+    let path = Attr::string(p.string()?);
+    p.expect(">").map(|()| vec![path])
 }
 
 fn parse_output_file(p: &mut Parser) -> Result<Vec<Attr>> {

@@ -3,8 +3,9 @@
 use super::params::Parameter;
 use super::port::port_attributes;
 use super::{GeneratedModule, HierPath, InnerRef, InnerSym, Instance, Module, Port, ports, reference_to};
+use crate::sv::VerbatimModule;
 use gatewright_ir::text::{Argument, OpParser, OpPrinter, Parser, Printer, Quoted};
-use gatewright_ir::{Attr, AttrField, Ident, OpKind, Result, Type, ident};
+use gatewright_ir::{Attr, AttrField, Ident, OpKind, Result, Type, Value, ident};
 
 /// `!hw.modty<input a : i1, output b : i1>`
 pub(super) fn parse_signature(p: &mut Parser) -> Result<Type> {
@@ -49,7 +50,7 @@ pub(crate) fn print_symbol(p: &mut OpPrinter) {
     p.space().symbol(op.symbol().unwrap_or_default());
 }
 
-fn parse_parameters(p: &mut OpParser) -> Result<()> {
+pub(crate) fn parse_parameters(p: &mut OpParser) -> Result<()> {
     let parameter = |p: &mut OpParser| {
         let name = p.name()?;
         Parameter::parse_rest(p, name)
@@ -59,7 +60,7 @@ fn parse_parameters(p: &mut OpParser) -> Result<()> {
     Ok(())
 }
 
-fn print_parameters(p: &mut OpPrinter) {
+pub(crate) fn print_parameters(p: &mut OpPrinter) {
     let parameters = Parameter::of(p.op());
     if !parameters.is_empty() {
         p.text("<").list(parameters, |p, parameter| parameter.print_rest(p.name(parameter.name))).text(">");
@@ -67,7 +68,7 @@ fn print_parameters(p: &mut OpPrinter) {
 }
 
 /// Also reads the older `(%a: i1) -> (b: i1)`.
-pub(super) fn parse_module(p: &mut OpParser) -> Result<()> {
+pub(crate) fn parse_module(p: &mut OpParser) -> Result<()> {
     parse_symbol(p)?;
     if p.state.def == GeneratedModule::def() {
         p.expect(",")?;
@@ -96,11 +97,14 @@ pub(super) fn parse_module(p: &mut OpParser) -> Result<()> {
     if p.state.def == Module::def() {
         return p.region(&arguments);
     }
-    p.absent_region();
+    if p.state.def != VerbatimModule::def() {
+        p.absent_region();
+    }
     Ok(())
 }
 
-fn parse_port<'a>(
+/// What follows a port's direction, which is in, out or inout, in that order.
+pub(crate) fn parse_port<'a>(
     p: &mut OpParser<'_, 'a>,
     direction: usize,
     arguments: &mut Vec<Argument<'a>>,
@@ -122,13 +126,26 @@ fn parse_port<'a>(
     Ok(port)
 }
 
-pub(super) fn print_module(p: &mut OpPrinter) {
+pub(crate) fn print_module(p: &mut OpPrinter) {
     let (op, body) = (p.op(), p.inner_body());
     print_symbol(p);
     op.get::<GeneratedModule>().inspect(|module| _ = p.text(", ").symbol(module.schema.0));
     print_parameters(p);
-    let mut arguments = body.arguments(body.entry()).iter().filter(|_| op.is::<Module>());
-    p.text("(").list(ports(op).enumerate(), |p, (index, port)| {
+    print_ports(p, ports(op), if op.is::<Module>() { body.arguments(body.entry()) } else { &[] });
+    let locs = if op.is::<Module>() { "result_locs" } else { "port_locs" };
+    let written =
+        ["sym_name", "sym_visibility", "module_type", "per_port_attrs", "parameters", "generatorKind", locs];
+    p.attr_dict_with_keyword(&written.map(Ident::new));
+    if op.is::<Module>() {
+        p.space().region(0);
+    }
+}
+
+/// `(in %a : i1, out b : i1)`. `arguments` stand for the inputs, if the op has a body.
+pub(crate) fn print_ports(p: &mut OpPrinter, ports: impl Iterator<Item = Port>, arguments: &[Value]) {
+    let body = p.inner_body();
+    let mut arguments = arguments.iter();
+    p.text("(").list(ports.enumerate(), |p, (index, port)| {
         let argument = if port.is_output { None } else { arguments.next().copied() };
         let is_word = port.name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
             && port.name.chars().all(|c| c.is_ascii_alphanumeric() || "_$.".contains(c));
@@ -145,13 +162,7 @@ pub(super) fn print_module(p: &mut OpPrinter) {
             argument.map_or(gatewright_ir::Loc::UNKNOWN.with_written(port.location), |value| body.loc(value)),
         );
     });
-    let locs = if op.is::<Module>() { "result_locs" } else { "port_locs" };
-    let written =
-        ["sym_name", "sym_visibility", "module_type", "per_port_attrs", "parameters", "generatorKind", locs];
-    p.text(")").attr_dict_with_keyword(&written.map(Ident::new));
-    if op.is::<Module>() {
-        p.space().region(0);
-    }
+    p.text(")");
 }
 
 /// `"name" sym @symbol @Module<parameters>(a: %a: i1) -> (b: i1)`

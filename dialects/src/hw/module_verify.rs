@@ -7,7 +7,7 @@ use super::{inputs, is_module, outputs, ports, referent};
 use gatewright_ir::{Attr, AttrField, Ident, OpRef, Result, Scope, Type, Unit, ensure, ident};
 use itertools::Itertools;
 
-pub(super) fn verify_signature(op: OpRef, _: Scope) -> Result<()> {
+pub(crate) fn verify_signature(op: OpRef, _: Scope) -> Result<()> {
     let signature =
         op.attr(ident!("module_type")).and_then(Attr::as_type).and_then(|ty| ty.params(&SIGNATURE));
     ensure!(signature.is_some(), op, "expects `module_type` to be `!hw.modty<…>`");

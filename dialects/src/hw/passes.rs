@@ -46,7 +46,7 @@ fn internal_modules(design: &Design, graph: &InstanceGraph) -> FxHashSet<Op> {
     };
     let mut names = design.map_units(|unit| {
         let mut found = Vec::new();
-        let marks = [ident!("symbols"), ident!("doNotPrint"), ident!("sv.attributes")];
+        let marks = [ident!("symbols"), ident!("doNotPrint"), ident!("instance"), ident!("sv.attributes")];
         let may_name =
             |op: &OpRef| !op.def().is_known() || op.attrs().iter().any(|entry| marks.contains(&entry.0));
         unit.body.select(may_name).into_iter().for_each(|op| named(unit.body.op(op), &mut found));

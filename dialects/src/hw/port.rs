@@ -47,7 +47,7 @@ impl Port {
         })
     }
 
-    pub(super) fn signature(ports: &[Self]) -> Type {
+    pub(crate) fn signature(ports: &[Self]) -> Type {
         let direction = |port: &Self| if port.is_output { Attr::unit() } else { Attr::bool(false) };
         SIGNATURE.with(
             &ports

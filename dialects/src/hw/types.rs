@@ -168,6 +168,27 @@ impl Record {
     }
 }
 
+/// `!hw.typealias<@scope::@name, type>`
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Alias {
+    /// The symbol of the `hw.type_scope` or `sv.package` that declares it.
+    pub scope: Ident,
+    /// The symbol of its `hw.typedecl`.
+    pub name: Ident,
+    /// The type that it stands for.
+    pub ty: Type,
+}
+
+impl Alias {
+    /// The parts of an alias.
+    pub fn of(ty: Type) -> Option<Self> {
+        let params = ty.params(&ALIAS)?;
+        let AttrKind::Symbol(&[scope, name]) = params[0].kind() else { return None };
+        Some(Self { scope, name, ty: params[1].as_type()? })
+    }
+}
+
 /// The names of an enum type's values, as strings, in the order in which they count from zero.
 pub fn enum_names(ty: Type) -> Option<&'static [Attr]> {
     ty.params(&ENUM)

@@ -21,6 +21,7 @@ pub(super) fn upgrade(design: &mut Design) -> Result<()> {
                 parameters(body, op);
             }
             inner_symbol(body, op);
+            bound_flag(body, op);
             field_index(body, op);
         }
         Ok(())
@@ -59,6 +60,16 @@ fn inner_symbol(body: &mut Body, op: Op) {
         .filter(|_| body.op(op).def().is_known());
     if let Some(symbol) = name.and_then(|name| InnerSym::new(name).into_attr()) {
         body.set_attr(op, ident!("inner_sym"), symbol);
+    }
+}
+
+/// `doNotPrint = true` in place of `doNotPrint`.
+fn bound_flag(body: &mut Body, op: Op) {
+    let name = ident!("doNotPrint");
+    match body.op(op).attr(name).and_then(Attr::as_u64) {
+        Some(0) => _ = body.remove_attr(op, name),
+        Some(_) => body.set_attr(op, name, Attr::unit()),
+        None => {}
     }
 }
 

@@ -1,17 +1,22 @@
 //! Lowerings that leave few kinds of state: `seq.firreg`, `seq.firmem` that reads at once and
-//! writes at the next edge, `seq.clock_gate` and `seq.clock_div`.
+//! writes at the next edge, `seq.clock_gate` and `seq.clock_div`. Two more passes give memories
+//! and clock gates modules of their own.
 
 mod fifo;
+mod gate_modules;
 mod generated_memory;
 mod hlmem;
 mod latency;
+mod memory_modules;
 mod registers;
 mod shared_port;
 
 pub use fifo::lower_fifo;
+pub use gate_modules::outline_clock_gates;
 pub use generated_memory::lower_generated_memory;
 pub use hlmem::lower_hlmem;
 pub use latency::lower_firmem;
+pub use memory_modules::outline_memories;
 pub use registers::{lower_compreg, lower_shiftreg};
 
 use super::FirReg;
@@ -27,6 +32,8 @@ pub(super) fn all() -> Vec<Pass> {
         lower_compreg(),
         lower_generated_memory(),
         lower_firmem(),
+        outline_memories(),
+        outline_clock_gates(),
     ]
 }
 

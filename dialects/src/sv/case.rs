@@ -7,7 +7,7 @@ use gatewright_ir::text::{OpParser, OpPrinter};
 use gatewright_ir::{
     Attr, AttrDef, AttrField, Bits, Constraint, Count, Ident, OpRef, Result, Scope, Trait, Type, Value,
 };
-use gatewright_ir::{ensure, ident, keywords, limits, ops};
+use gatewright_ir::{OpDef, OpKind, OpState, Values, ensure, ident, keywords, limits, ops};
 
 const QUALIFIERS: &[&str] = &["plain", "unique", "unique0", "priority"];
 
@@ -18,14 +18,46 @@ pub(super) static QUALIFIER: AttrDef = AttrDef::new(
 )
 .wrapped();
 
+pub(super) static EXPRESSION: AttrDef = AttrDef::new("sv.expr", |_, _| Ok(Vec::new()), |_, _| {});
+
 ops! {
     pub(super) fn ops;
 
-    /// Runs the region of the first pattern that matches, or else that of the default.
-    Case = "sv.case" (selector: Value as Constraint::ANY) [
+    /// Runs the region of the first pattern that matches, or else that of the default. `labels` has
+    /// a value for each pattern that is an expression.
+    LabelledCase = "sv.case" (selector: Value as Constraint::ANY, labels: Values as Constraint::ANY) [
         style: Option<CaseStyle> = "caseStyle", patterns: Vec<CasePattern> = "casePatterns", qualifier: Option<Attr> = "validationQualifier",
     ]
         .custom(parse_case, print_case).regions(Count::Any, 0).traits(&[Trait::Sequential]).verify(verify_case);
+}
+
+/// `sv.case`: the same fields as [`LabelledCase`], without the labels that few cases have.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// The operand `selector`.
+    pub selector: Value,
+    /// The attribute `caseStyle`.
+    pub style: Option<CaseStyle>,
+    /// The attribute `casePatterns`.
+    pub patterns: Vec<CasePattern>,
+    /// The attribute `validationQualifier`.
+    pub qualifier: Option<Attr>,
+}
+
+impl OpKind for Case {
+    fn def() -> &'static OpDef {
+        LabelledCase::def()
+    }
+
+    fn read(op: OpRef) -> Option<Self> {
+        let LabelledCase { selector, style, patterns, qualifier, .. } = LabelledCase::read(op)?;
+        Some(Self { selector, style, patterns, qualifier })
+    }
+
+    fn into_state(self) -> OpState {
+        let Self { selector, style, patterns, qualifier } = self;
+        LabelledCase { selector, labels: Values::new(), style, patterns, qualifier }.into_state()
+    }
 }
 
 keywords! {
@@ -43,6 +75,8 @@ pub enum CasePattern {
     Enum(EnumValue),
     /// Anything that no other pattern matches.
     Default,
+    /// The next of the [labels](LabelledCase::labels).
+    Expression,
 }
 
 const DIGITS: [char; 4] = ['0', '1', 'x', 'z'];
@@ -67,6 +101,9 @@ impl AttrField for CasePattern {
         if attr == Some(Attr::unit()) {
             return Some(Self::Default);
         }
+        if attr?.params(&EXPRESSION).is_some() {
+            return Some(Self::Expression);
+        }
         let Some(bits) = attr?.as_bits() else { return EnumValue::from_attr(attr).map(Self::Enum) };
         Some(Self::Digits(
             (0..bits.width() / 2)
@@ -85,23 +122,27 @@ impl AttrField for CasePattern {
             }
             Self::Enum(value) => value.into_attr(),
             Self::Default => Some(Attr::unit()),
+            Self::Expression => Some(EXPRESSION.with(&[])),
         }
     }
 }
 
 fn verify_case(op: OpRef, scope: Scope) -> Result<()> {
-    let (Case { patterns, .. }, ty) = (op.view(), op.operand_ty(0));
+    let (LabelledCase { patterns, labels, .. }, ty) = (op.view(), op.operand_ty(0));
     ensure!(patterns.len() == op.regions().len(), op, "expects a region for each pattern");
     let fits = |pattern: &CasePattern| match pattern {
         CasePattern::Digits(digits) => ty.as_int() == Some(digits.len() as u32),
         CasePattern::Enum(value) => value.ty.matches(ty),
-        CasePattern::Default => true,
+        CasePattern::Default | CasePattern::Expression => true,
     };
+    let expressions = patterns.iter().filter(|&pattern| *pattern == CasePattern::Expression).count();
+    ensure!(labels.len() == expressions, op, "expects {expressions} labels, but has {}", labels.len());
+    crate::hw::same_operand_types(op, scope)?;
     ensure!(patterns.iter().all(fits), op, "expects patterns of type `{ty}`");
     procedural(op, scope)
 }
 
-/// `casez unique %x : i2 case b0z: { … } default: { … }`
+/// `casez unique %x : i2 case b0z: { … } case %y: { … } default: { … }`
 fn parse_case(p: &mut OpParser) -> Result<()> {
     let style = p.attempt(CaseStyle::parse).unwrap_or(Attr::int(32, 0));
     p.set(ident!("caseStyle"), style);
@@ -127,7 +168,13 @@ fn parse_case(p: &mut OpParser) -> Result<()> {
 }
 
 fn parse_pattern(p: &mut OpParser, ty: Type) -> Result<CasePattern> {
-    let (loc, word) = (p.loc(), p.word()?);
+    let loc = p.loc();
+    if p.peek() == b'%' {
+        let label = p.operand()?;
+        p.state.operands.push(label);
+        return p.require_type(label, ty, loc).map(|()| CasePattern::Expression);
+    }
+    let word = p.word()?;
     if enum_names(ty).is_some() {
         let value = EnumValue { name: word.into(), ty };
         ensure!(value.number().is_some(), loc, "`{word}` is no value of `{ty}`");
@@ -150,11 +197,13 @@ fn print_case(p: &mut OpPrinter) {
     case.qualifier().inspect(|word| _ = p.space().text(word));
     p.space().value(case.selector).text(" : ").ty(op.operand_ty(0));
     p.attr_dict(&["caseStyle", "casePatterns", "validationQualifier"].map(Ident::new));
+    let mut labels = op.operands()[1..].chunks(1);
     for (index, pattern) in case.patterns.iter().enumerate() {
         match pattern {
             CasePattern::Digits(digits) => p.newline().text("case b").text(digits),
             CasePattern::Enum(value) => p.newline().text("case ").text(&value.name),
             CasePattern::Default => p.newline().text("default"),
+            CasePattern::Expression => p.newline().text("case ").values(labels.next().unwrap_or_default()),
         };
         p.text(": ").region(index);
     }

@@ -99,6 +99,14 @@ ops! {
     Sformatf = "sv.sformatf" (arguments: Values as ANY) [format: Ident = "format_string"]
         .format("$format %attrs{($arguments) : %type(arguments)}").infer(one_string).traits(&[Trait::Removable]);
 
+    /// Joins strings.
+    ConcatStr = "sv.concat_str" (parts: Values as ANY) [].format("($parts) %attrs : %type(results)").result().traits(&[Trait::Pure])
+        .verify(|op, _| {
+            let are_strings = op.operand_types().chain(op.result_types()).all(|ty| ty == hw::string_type());
+            ensure!(are_strings && !op.operands().is_empty(), op, "expects one or more strings");
+            Ok(())
+        });
+
     /// A named constant.
     LocalParam = "sv.localparam" () [name: Ident = "name", value: Attr = "value"]
         .format("%name %attrs : %type(results)").result().traits(&[Trait::Pure])

@@ -72,6 +72,9 @@ ops! {
     /// `force`
     Force = "sv.force" (target: Value as REFERENCE, value: Value as ANY) []: assignment;
 
+    /// `$deposit`, which most commercial simulators have: sets a signal until its next change.
+    Deposit = "sv.nonstandard.deposit" (target: Value as REFERENCE, value: Value as ANY) []: assignment;
+
     /// `release`
     Release = "sv.release" (target: Value as REFERENCE) [].format("$target %attrs : %type(target)").verify(procedural);
 

@@ -13,7 +13,7 @@ pub(super) fn upgrade(design: &mut Design) -> Result<()> {
     let mut symbols = IndexMap::new();
     let mut point = Point::Start(design.block());
     for name in names {
-        symbols.entry(name).or_insert_with(|| declare(design, name, &mut point));
+        symbols.entry(name).or_insert_with(|| declare_macro(design, name, &mut point));
     }
     name_macros(design.top_mut(), &symbols);
     design.map_bodies(|body, _| Ok(name_macros(body, &symbols)))?;
@@ -57,7 +57,8 @@ fn macro_string(op: OpRef) -> Option<(Ident, Ident)> {
     Some((name, op.attr(name)?.as_string()?))
 }
 
-fn declare(design: &mut Design, name: Ident, point: &mut Point) -> Ident {
+/// The symbol of the macro `name`, which is declared at `point` if it is not yet.
+pub(super) fn declare_macro(design: &mut Design, name: Ident, point: &mut Point) -> Ident {
     if design
         .lookup(name)
         .and_then(OpRef::get::<MacroDecl>)

@@ -74,7 +74,8 @@ pub(super) fn module<'m>(
 
 /// The ports that have bits.
 fn ports(module: &prepare::Module) -> impl Iterator<Item = NetId> {
-    let is_port = |kind| matches!(kind, NetKind::Input | NetKind::Output | NetKind::InOut);
+    let is_port =
+        |kind| matches!(kind, NetKind::Input | NetKind::Output | NetKind::InOut | NetKind::Interface);
     let all = module.nets.iter().take_while(move |(_, net)| is_port(net.kind));
     all.filter(|(_, net)| net.has_bits()).map(|(id, _)| id)
 }
@@ -83,6 +84,7 @@ fn port_waivers(module: &prepare::Module) -> Warnings {
     let mut waivers = Warnings::NONE;
     for port in ports(module).map(|port| &module.nets[port]) {
         waivers.insert_if(Warning::CxxWord, module.is_visible && is_cxx_word(port.name));
+        waivers.insert_if(Warning::HiddenName, port.name.starts_with('\\'));
         waivers
             .insert_if(Warning::AscendingRange, port.data.bounds.is_some_and(|bounds| bounds.is_ascending()));
     }

@@ -1,11 +1,13 @@
 //! Puts modules and the other top-level ops into one text, or into files.
 
+mod declarations;
+
 use super::options::Style;
 use super::prepare::{self, Interfaces};
 use super::print::{self, ModuleText, commented};
 use gatewright_dialects::hw::{self, OutputFile};
 use gatewright_dialects::{emit, sv};
-use gatewright_ir::{Design, Ident, Op, OpRef, Result, Trait, ensure};
+use gatewright_ir::{Design, Ident, Op, OpRef, Result, Trait, ensure, ident};
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -70,30 +72,40 @@ pub(super) fn single(parts: Parts) -> Result<Vec<String>> {
 pub(super) fn split(parts: Parts) -> Result<Vec<File>> {
     let mut assembler = Assembler::new(parts, false)?;
     let (mut files, mut listed) = (Vec::new(), String::new());
+    let mut lists = IndexMap::<PathBuf, IndexSet<String>>::new();
     for (path, contents) in std::mem::take(&mut assembler.files) {
         assembler.fragments.clear();
-        if is_verilog(&path) {
+        if is_verilog(&path) && !contents.ops.iter().any(|op| op.is::<sv::VerbatimSource>()) {
             assembler.version();
         }
-        let is_misnamed = |op: &OpRef| {
-            op.is::<hw::Module>() && path.file_stem() != Some(assembler.name(*op).as_str().as_ref())
+        let is_misnamed = |&op: &OpRef| {
+            assembler.declared_name(op).is_some_and(|name| path.file_stem() != Some(name.as_str().as_ref()))
         };
+        for op in &contents.ops {
+            for list in hw::output_file_lists(*op) {
+                lists.entry(contained(*op, &list, false)?).or_default().insert(list_entry(&path));
+            }
+        }
         let waives = contents.ops.iter().any(is_misnamed);
         assembler.text.extend(waives.then(|| "/* verilator lint_off DECLFILENAME */\n".into()));
         let preamble = if contents.has_preamble { assembler.preamble.clone() } else { Vec::new() };
         preamble.into_iter().chain(contents.ops).try_for_each(|op| assembler.op(op, 0))?;
         assembler.text.extend(waives.then(|| "/* verilator lint_on DECLFILENAME */\n".into()));
         if !contents.is_unlisted {
-            // Tools would read such a line as an option.
-            let is_option = path.to_string_lossy().starts_with(['-', '+']);
-            listed += &format!("{}{}\n", if is_option { "./" } else { "" }, path.display());
+            listed += &list_entry(&path);
         }
         files.push(File { path, text: std::mem::take(&mut assembler.text) });
     }
-    if files.iter().all(|file| file.path != Path::new("filelist.f")) {
-        files.push(File { path: "filelist.f".into(), text: vec![listed] });
-    }
+    lists.insert("filelist.f".into(), IndexSet::from([listed]));
+    files.iter().for_each(|file| _ = lists.shift_remove(&file.path));
+    files.extend(lists.into_iter().map(|(path, lines)| File { path, text: lines.into_iter().collect() }));
     Ok(files)
+}
+
+fn list_entry(path: &Path) -> String {
+    // Tools would read such a line as an option.
+    let is_option = path.to_string_lossy().starts_with(['-', '+']);
+    format!("{}{}\n", if is_option { "./" } else { "" }, path.display())
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
@@ -119,6 +131,10 @@ fn contained(op: OpRef, path: &str, is_single: bool) -> Result<PathBuf> {
 
 fn is_silent(op: OpRef) -> bool {
     op.is::<hw::ExternModule>()
+        || op.is::<sv::VerbatimModule>()
+        || op.is::<sv::Function>()
+        || op.is::<sv::ReserveNames>()
+        || op.is::<sv::Package>()
         || op.is::<hw::GeneratorSchema>()
         || op.is::<hw::HierPath>()
         || op.is::<hw::TypeScope>()
@@ -128,6 +144,13 @@ fn is_silent(op: OpRef) -> bool {
         || op.has(Trait::Pure)
 }
 
+/// The instance that an op binds, if it is a `bind`.
+fn bound_instance(op: OpRef) -> Option<hw::InnerRef> {
+    op.get()
+        .map(|sv::Bind { instance }| instance)
+        .or_else(|| op.get().map(|sv::BindInterface { instance }| instance))
+}
+
 impl<'a> Assembler<'a> {
     fn new(parts: Parts<'a>, is_single: bool) -> Result<Self> {
         let design = parts.design;
@@ -135,8 +158,16 @@ impl<'a> Assembler<'a> {
         let mut assembler = Self { parts, preamble, files, is_single, text, fragments, open };
         let placed: FxHashSet<Ident> =
             design.top().all::<emit::Ref>().into_iter().map(|(_, entry)| entry.target.0).collect();
-        let is_free = |op: &OpRef| !is_silent(*op) && !op.symbol().is_some_and(|name| placed.contains(&name));
-        design.ops().filter(is_free).try_for_each(|op| assembler.place(op))?;
+        let is_free = |op: &OpRef| !op.symbol().is_some_and(|name| placed.contains(&name));
+        // Types must be declared before their uses.
+        let ops = assembler
+            .parts
+            .interfaces
+            .types
+            .scopes(design)
+            .into_iter()
+            .chain(design.ops().filter(|&op| !is_silent(op)));
+        ops.filter(is_free).try_for_each(|op| assembler.place(op))?;
         if !is_single
             && !assembler.preamble.is_empty()
             && assembler.files.values().all(|file| !file.has_preamble)
@@ -150,6 +181,13 @@ impl<'a> Assembler<'a> {
         self.parts.interfaces.of(module.id()).name
     }
 
+    /// The name of a module, an interface or a package, each of which has a file of that name.
+    fn declared_name(&self, op: OpRef) -> Option<Ident> {
+        let Interfaces { globals, types, .. } = self.parts.interfaces;
+        let module = op.is::<hw::Module>().then(|| self.name(op));
+        module.or_else(|| globals.name(op)).or_else(|| types.package_name(op.id()))
+    }
+
     fn place(&mut self, op: OpRef<'a>) -> Result<()> {
         let attribute = OutputFile::of(op);
         let own = match_op!(match op {
@@ -157,11 +195,10 @@ impl<'a> Assembler<'a> {
             emit::FileList { path, .. } => Some(path),
             _ => None,
         });
-        let default = if op.is::<hw::Module>() {
-            Some(format!("{}.sv", self.name(op)))
-        } else {
-            op.is::<sv::Bind>().then(|| "bindfile.sv".to_owned())
-        };
+        let name = self.declared_name(op);
+        let default =
+            name.or(bound_instance(op).map(|_| ident!("bindfile"))).map(|name| format!("{name}.sv"));
+        let stays_in_order = self.is_single && (name.is_some() || op.is::<hw::TypeScope>());
         let path = match (own, attribute) {
             (Some(path), _) => Some(path.to_string()),
             (_, Some(file)) if !file.path.ends_with('/') && !file.path.is_empty() => {
@@ -173,13 +210,15 @@ impl<'a> Assembler<'a> {
                 default.map(|name| format!("{}{name}", folder.map(|folder| folder.path).unwrap_or_default()))
             }
         };
-        let Some(path) = path.filter(|_| !(self.is_single && op.is::<hw::Module>())) else {
+        let Some(path) = path.filter(|_| !stays_in_order) else {
             self.preamble.push(op);
             return Ok(());
         };
         let contents = self.files.entry(contained(op, &path, self.is_single)?).or_default();
         contents.ops.push(op);
-        contents.has_preamble |= op.is::<hw::Module>() || attribute.is_some_and(|file| file.with_preamble);
+        contents.has_preamble |= op.is::<hw::Module>()
+            || op.is::<sv::Interface>()
+            || attribute.is_some_and(|file| file.with_preamble);
         // As in CIRCT, the list holds no `emit.file`.
         contents.is_unlisted |= own.is_some() || attribute.is_some_and(|file| file.unlisted);
         Ok(())
@@ -246,6 +285,14 @@ impl<'a> Assembler<'a> {
             }
             sv::IfDef { name } => self.conditional(op, name.0, depth)?,
             sv::Bind { instance } => self.bind(op, instance, depth)?,
+            sv::BindInterface { instance } => self.bind(op, instance, depth)?,
+            sv::VerbatimSource { content, .. } =>
+                self.line(0, content.strip_suffix('\n').unwrap_or(&content)),
+            sv::Interface { .. } => self.interface(op, depth)?,
+            sv::InterfaceSignal { ty, .. } => self.signal(op, ty, depth)?,
+            sv::Modport { signals, .. } => self.modport(op, &signals, depth)?,
+            sv::Package { .. } if self.parts.options.keep_types => self.package(op, depth),
+            hw::TypeScope { name } if self.parts.options.keep_types => self.type_scope(op, name.0, depth)?,
             // In one text, the file is there already.
             sv::Include { file, .. } if self.is_single && self.files.contains_key(Path::new(&*file)) => {}
             _ => match prepare::directive(op, interfaces)? {
@@ -285,6 +332,24 @@ impl<'a> Assembler<'a> {
             .get_mut(&op.id())
             .map(|module| if is_once { std::mem::take(&mut module.text) } else { module.text.clone() });
         self.text.extend(["\n".to_owned(), text.unwrap_or_default()]);
+        let body = self.parts.design.body(op.id());
+        body.select(|&op| bound_instance(op).is_some())
+            .into_iter()
+            .try_for_each(|bind| self.inner_bind(body.op(bind)))
+    }
+
+    /// A `bind` within a module is written after it, under the same `ifdef`s.
+    fn inner_bind(&mut self, bind: OpRef) -> Result<()> {
+        let mut conditions = Vec::new();
+        for (inner, outer) in std::iter::once(bind).chain(bind.ancestors()).zip(bind.ancestors()) {
+            let sv::IfDef { name } =
+                outer.get().ok_or_else(|| bind.error(format!("cannot be within `{}`", outer.name())))?;
+            let directive = if outer.inner(0) == Some(inner.block()) { "ifdef" } else { "ifndef" };
+            conditions.push(format!("`{directive} {}", prepare::macro_name(name.0, self.parts.interfaces)));
+        }
+        conditions.iter().rev().for_each(|condition| self.line(0, condition));
+        self.bind(bind, bound_instance(bind).expect("it is a bind"), 0)?;
+        conditions.iter().for_each(|_| self.line(0, "`endif"));
         Ok(())
     }
 

@@ -21,6 +21,11 @@ pub enum Locations {
 pub struct Options {
     /// Start at zero all state for which the IR gives no initial value.
     pub init_zero: bool,
+    /// Start registers and memories at random, if firtool's macros `RANDOMIZE_REG_INIT` and
+    /// `RANDOMIZE_MEM_INIT` are defined. `init_zero` overrides it.
+    pub init_random: bool,
+    /// Declare structs, enums and arrays as such, with their typedefs and packages, and not as flat vectors.
+    pub keep_types: bool,
     /// Location comments, unless the lowering options choose otherwise.
     pub locations: Locations,
     /// CIRCT's `--lowering-options`, which take the place of the design's `circt.loweringOptions`.
@@ -30,6 +35,8 @@ pub struct Options {
 /// [`Options`], with the lowering options read.
 pub(super) struct Style {
     pub(super) init_zero: bool,
+    pub(super) init_random: bool,
+    pub(super) keep_types: bool,
     pub(super) locations: Locations,
     pub(super) line_length: usize,
     pub(super) terms: u32,
@@ -74,6 +81,8 @@ impl Options {
     pub(super) fn over(&self, design: &Design) -> Result<Style> {
         let mut style = Style {
             init_zero: self.init_zero,
+            init_random: self.init_random && !self.init_zero,
+            keep_types: self.keep_types,
             locations: self.locations,
             line_length: 100,
             terms: 20,

@@ -4,7 +4,9 @@
 //! graph of expressions, in the forms that `legalise` allows. `wires` then decides which
 //! expressions get a wire, or within a process a temporary.
 
+mod globals;
 mod graph;
+mod hints;
 mod interface;
 mod latches;
 mod legalise;
@@ -16,19 +18,21 @@ mod resets;
 mod stale;
 mod suffix;
 mod text;
+mod types;
 mod variable;
 mod wires;
 mod writes;
 
 pub(crate) use graph::{Fill, Function, Kind};
-pub(crate) use interface::Interfaces;
+pub(crate) use interface::{Interfaces, renamed_ports};
 pub(crate) use model::{
-    Action, Assertion, AssertionKind, Assignment, Branch, Case, Directive, Instance, Loop, Module, Process,
-    SYNTHESIS, ScopeId, Statement, Trigger,
+    Action, Assertion, AssertionKind, Assignment, Branch, Case, Directive, Generate, GenerateHead, Instance,
+    Loop, Module, Process, SYNTHESIS, ScopeId, Statement, Trigger,
 };
 pub(crate) use names::{Namespace, is_cxx_word};
 pub(crate) use net::{Bounds, DataType, Layout, Net, NetId, NetKind, Warning, Warnings, Width};
 pub(crate) use text::{directive, macro_name, plain_text};
+pub(crate) use types::{Part, Spelling, Typedef, is_aggregate};
 
 use super::options::Style;
 use gatewright_ir::{Result, Unit};

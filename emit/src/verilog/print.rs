@@ -3,15 +3,16 @@
 mod declaration;
 mod escape;
 mod expression;
+mod generate;
 mod layout;
 mod statement;
 
-pub(super) use escape::commented;
+pub(super) use escape::{comment_line, commented};
 
 use super::build::syntax::{Expressions, Item, Module};
 use super::options::Style;
 use super::prepare::{Directive, Warnings};
-use escape::{breaks_attribute, starts_command};
+use escape::breaks_attribute;
 use gatewright_dialects::sv::Attribute;
 use gatewright_ir::{Ident, Loc, Sources};
 use itertools::Itertools;
@@ -56,6 +57,10 @@ pub(super) fn directive(directive: &Directive) -> String {
         }
         Directive::Include { file, is_system: true } => format!("`include <{file}>"),
         Directive::Include { file, is_system: false } => format!("`include \"{file}\""),
+        Directive::Import { linkage, prototype } => {
+            let linkage = linkage.map(|name| format!("{name} = ")).unwrap_or_default();
+            format!("import \"DPI-C\" context {linkage}{prototype};")
+        }
         Directive::Fail(message) => format!("`{message}"),
     }
 }
@@ -63,9 +68,7 @@ pub(super) fn directive(directive: &Directive) -> String {
 impl Printer<'_> {
     fn header(&mut self, module: &Module) {
         for line in module.comment.iter().flat_map(|comment| comment.lines()) {
-            let line = commented(line);
-            let guard = if starts_command(line.trim_start()) { ": " } else { "" };
-            self.out.comment(&format!("{guard}{line}"));
+            self.out.comment(&comment_line(line));
         }
         self.waived(module.waivers, |p| {
             p.attribute_prefix(module.attributes);

@@ -7,11 +7,13 @@
 //!
 //! A statement is dropped. An expression becomes the output of a black box, so that the proof holds
 //! whatever its value is. Comments, definitions of macros and macros that are numbers have a meaning, and stay.
+//! The reader knows no interfaces, generate blocks or functions, so those are lowered.
 
 use super::Gap;
 use gatewright_dialects::comb::Logic;
 use gatewright_dialects::hw::params::Expression;
-use gatewright_dialects::{emit, hw, sv};
+use gatewright_dialects::{emit, hw, sim, sv};
+use gatewright_ir::pass::{PassManager, Pipeline};
 use gatewright_ir::{Attr, Body, Builder, Design, Ident, Loc, Op, OpRef, Point, Result, Type, Value, ident};
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -20,7 +22,8 @@ use rustc_hash::FxHashSet;
 /// A copy without what is opaque when the macros `defines` are defined, and where that was.
 /// None if nothing is.
 pub fn replace_opaque(design: &Design, defines: &[String]) -> Result<Option<(Design, Vec<Gap>)>> {
-    let (mut copy, mut replaced, mut black_boxes) = (None, Vec::new(), IndexMap::new());
+    let (mut copy, lowered) = lower_structure(design)?.unzip();
+    let (mut replaced, mut black_boxes) = (lowered.unwrap_or_default(), IndexMap::new());
     // Text that goes may have defined a macro, whose uses are then opaque too.
     loop {
         let found = find(copy.as_ref().unwrap_or(design), defines)?;
@@ -32,10 +35,33 @@ pub fn replace_opaque(design: &Design, defines: &[String]) -> Result<Option<(Des
             replaced.push(Gap::opaque(loc));
             match module {
                 Some(module) => replace(copy, module, op, &mut black_boxes)?,
+                None if copy.top().op(op).is::<sv::VerbatimSource>() => {
+                    copy.top_mut().set_attr(op, ident!("content"), Attr::string(""));
+                }
                 None => copy.erase(op)?,
             }
         }
     }
+}
+
+/// A copy without interfaces, generate blocks and the bodies of functions, and where they were. None if there are none.
+fn lower_structure(design: &Design) -> Result<Option<(Design, Vec<Gap>)>> {
+    let is_structure = |&op: &OpRef| {
+        op.is::<sv::Interface>() || sv::is_generate(op) || op.is::<sv::Function>() && op.inner(0).is_some()
+    };
+    let locs = |body: &Body| body.select(is_structure).into_iter().map(|op| body.op(op).loc()).collect_vec();
+    let found = [locs(design.top()), design.map_units(|unit| locs(unit.body)).concat()].concat();
+    if found.is_empty() {
+        return Ok(None);
+    }
+    let mut copy = design.clone();
+    let pipeline = Pipeline::parse(
+        design.registry(),
+        "sv-inline-functions,hw-specialize,sv-flatten-interfaces,hw.module(sv-unroll-generate)",
+    )?;
+    // Text may name an interface until it has been dropped.
+    PassManager::from(pipeline).set_verify(false).run(&mut copy)?;
+    Ok(Some((copy, found.into_iter().map(Gap::structure).collect())))
 }
 
 /// Each opaque op, with its module unless it is outside of any.
@@ -73,7 +99,14 @@ fn is_always_opaque(op: OpRef) -> bool {
     let is_in_verilog_file = op.ancestors().filter_map(OpRef::get).any(is_verilog);
     let has_verbatim_value = op.get().is_some_and(|hw::ParamValue { value }| has_verbatim(value))
         || op.is::<hw::Instance>() && op.attr(ident!("parameters")).is_some_and(has_verbatim);
+    let is_call = op.is::<sv::Call>() || op.is::<sv::ProceduralCall>() || op.is::<sim::DpiCall>();
     has_verbatim_value
+        || is_call
+        || op.is::<sv::DpiImport>()
+        || op.is::<sv::Deposit>()
+        || op.is::<sim::PlusArgsValue>()
+        || op.is::<sim::GetFile>()
+        || op.get::<sv::VerbatimSource>().is_some_and(|source| !source.content.is_empty())
         || op.is::<sv::Include>()
         || is_in_verilog_file && (op.is::<emit::Verbatim>() || op.is::<sv::Verbatim>())
 }
@@ -96,17 +129,20 @@ fn replace(design: &mut Design, module: Op, op: Op, black_boxes: &mut IndexMap<T
         Builder::before(design.body_mut(module).0, op).update(op, instance);
         return Ok(());
     }
-    let Some(ty) = found.result_types().next() else { return design.body_mut(module).0.erase(op) };
-    let outermost = found.ancestors().last().unwrap_or(found);
+    let (outermost, types) =
+        (found.ancestors().last().unwrap_or(found).id(), found.result_types().collect_vec());
     // An initial value must be a constant, so one that is made up counts as zero.
-    let is_free =
-        ty.width().is_some_and(|width| width > 0) && !found.ancestors().any(OpRef::is::<sv::Initial>);
-    let outermost = outermost.id();
-    let black_box = is_free.then(|| *black_boxes.entry(ty).or_insert_with(|| declare(design, ty)));
-    let body = design.body_mut(module).0;
-    let name = format!("opaque_{}", body.op_count()).into();
-    let value = stand_in(&mut Builder::new(body, Point::Before(outermost)), name, ty, black_box);
-    body.replace(op, &[value])
+    let is_at_start = found.ancestors().any(OpRef::is::<sv::Initial>);
+    let is_stream = found.is::<sim::GetFile>();
+    let mut values = Vec::new();
+    for ty in types {
+        let is_free = ty.width().is_some_and(|width| width > 0) && !is_at_start;
+        let black_box = is_free.then(|| *black_boxes.entry(ty).or_insert_with(|| declare(design, ty)));
+        let b = &mut Builder::new(design.body_mut(module).0, Point::Before(outermost));
+        let name = format!("opaque_{}", b.op_count()).into();
+        values.push(if is_stream { b.value(sim::Stdout {}) } else { stand_in(b, name, ty, black_box) });
+    }
+    design.body_mut(module).0.replace(op, &values)
 }
 
 fn stand_in(b: &mut Builder, name: Ident, ty: Type, black_box: Option<Ident>) -> Value {

@@ -94,7 +94,7 @@ struct Elaborator<'a> {
 
 pub(super) fn add_modules(design: &mut Design, unit: &Unit, options: &Options) -> Result<()> {
     let none = Scope::default();
-    let (globals, ..) = Elaborator::new(unit, &none, Body::new()).declare_all(&unit.items, &[])?;
+    let globals = Elaborator::new(unit, &none, Body::new()).declare_globals()?;
     let (interfaces, bodies) = hierarchy::specialise(unit, &globals, options.top.as_deref())?;
     let mut black_boxes = BlackBoxes::new(options, &interfaces);
     let mut modules = Vec::new();

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 const DEPTH: u32 = 1000;
 
 /// Keywords that start what the reader leaves to a Verilog front end.
-const UNSUPPORTED: &str = "function task generate genvar interface package import class program primitive \
+const UNSUPPORTED: &str = "function task generate genvar interface import class program primitive \
     specify defparam while do repeat forever foreach fork wait break continue disable return sequence \
     property clocking inside final and nand or nor xor xnor not buf bufif0 bufif1 pullup pulldown tran \
     wand wor tri0 tri1 supply0 supply1";

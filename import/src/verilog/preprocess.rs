@@ -95,9 +95,22 @@ impl Preprocessor<'_> {
                     return self.conditions.last().map_or(Ok(token.loc), unclosed);
                 }
                 Kind::Directive => self.directive(token)?,
-                _ if self.is_active() => self.tokens.push(token),
+                _ if self.is_active() => self.push(token),
                 _ => {}
             }
+        }
+    }
+
+    /// `package::name` becomes one name.
+    fn push(&mut self, token: Token) {
+        match &mut self.tokens[..] {
+            [.., package, colons]
+                if token.kind == Kind::Name && colons.is("::") && package.kind == Kind::Name =>
+            {
+                package.text = format!("{}::{}", package.text, token.text).into();
+                self.tokens.pop();
+            }
+            _ => self.tokens.push(token),
         }
     }
 

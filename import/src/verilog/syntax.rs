@@ -7,8 +7,8 @@ use gatewright_ir::{Ident, Loc};
 /// A compilation unit.
 #[derive(Default)]
 pub(super) struct Unit {
-    /// The types and parameters that are declared outside of modules.
-    pub(super) items: Vec<Item>,
+    /// The types and parameters that are declared outside of modules, each with its package if it is in one.
+    pub(super) declarations: Vec<(Option<Ident>, Declaration)>,
     pub(super) modules: Vec<Module>,
     /// Every expression. They are kept flat, since a chain of operators may be of any length.
     pub(super) expressions: Vec<(Expression, Loc)>,

@@ -203,8 +203,7 @@ impl<'a> Flattener<'a> {
                 self.define(frame.word(op.result(0)), word);
             } else if op.is::<sv::ReadInOut>() {
                 self.remotes.reads.push((frame, op));
-            } else if !(op.has(Trait::Terminator) || self.add_state(op, frame)? || self.add_tasks(op, frame))
-            {
+            } else if !(has_no_behaviour(op) || self.add_state(op, frame)? || self.add_tasks(op, frame)) {
                 self.add_unknown(op, frame);
             }
         }
@@ -359,6 +358,11 @@ impl<'a> Flattener<'a> {
             }
         }
     }
+}
+
+/// A bound instance is there with or without its `bind`.
+fn has_no_behaviour(op: OpRef) -> bool {
+    op.has(Trait::Terminator) || op.is::<sv::Bind>() || op.is::<sv::DpiImport>()
 }
 
 pub(super) fn renumber(netlist: &mut Netlist, map: impl Fn(&mut Word) + Copy) {

@@ -10,6 +10,8 @@ use gatewright_ir::{Attr, Body, Design, Ident, Loc, Op, OpRef, Result, Type, ens
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+const LOWERING: &str = "hw-specialize,sv-flatten-interfaces,hw.module(sv-unroll-generate),lower-to-core";
+
 pub(super) struct Lowered {
     pub(super) design: Design,
     pub(super) top: Op,
@@ -36,7 +38,7 @@ pub(super) fn lower(original: &Design, elaboration: &Elaboration) -> Result<Lowe
     }
     keep_written_names(&mut design);
     let temporal = design.map_bodies(|body, _| drop_temporal_properties(body))?.concat();
-    let mut manager = PassManager::from(Pipeline::parse(original.registry(), "hw-specialize,lower-to-core")?);
+    let mut manager = PassManager::from(Pipeline::parse(original.registry(), LOWERING)?);
     manager.set_verify(false).run(&mut design)?;
 
     let defines = elaboration.defines.iter().map(String::as_str);

@@ -1,4 +1,5 @@
-//! Erases every module but one and those below it, with the binds and file entries that name them.
+//! Erases every module but one and those below it, with their sources, and the binds and file entries
+//! that name them.
 //!
 //! ```text
 //! hw.module @Harness() { hw.instance "dut" @Core() -> () }
@@ -19,12 +20,17 @@ pub fn keep_top() -> Pass {
         let kept: FxHashSet<Op> = graph.below(top).collect();
         let is_dropped = |op: OpRef| is_module(op) && !kept.contains(&op.id());
         let names_dropped = |name: Ident| design.lookup(name).is_some_and(is_dropped);
+        let source_of = |op: OpRef| op.get::<sv::VerbatimModule>().map(|module| module.source.0);
+        let kept_sources: FxHashSet<Ident> =
+            design.ops().filter(|&op| !is_dropped(op)).filter_map(source_of).collect();
         let dropped = design.top().walk().filter(|&op| {
             is_dropped(op)
                 || op.get::<sv::Verbatim>().and_then(|text| text.symbols).is_some_and(|symbols| {
                     symbols.iter().filter_map(|symbol| symbol.as_symbol()).any(names_dropped)
                 })
                 || op.get::<sv::Bind>().is_some_and(|bind| names_dropped(bind.instance.module))
+                || op.get::<sv::BindInterface>().is_some_and(|bind| names_dropped(bind.instance.module))
+                || op.get::<sv::VerbatimSource>().is_some_and(|source| !kept_sources.contains(&source.name.0))
                 || op.get::<emit::Ref>().is_some_and(|entry| names_dropped(entry.target.0))
         });
         for op in dropped.map(OpRef::id).collect::<Vec<_>>() {

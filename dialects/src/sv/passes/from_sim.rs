@@ -8,6 +8,7 @@
 //!
 //! The ops of a block that share a clock share a process, so that they run in the order of the text.
 
+use super::calls::OPEN_FILE;
 use crate::comb::Logic;
 use crate::sim::{self, Flag};
 use crate::sv::{self, Edge};
@@ -15,7 +16,7 @@ use crate::{hw, seq};
 use gatewright_ir::pass::Pass;
 use gatewright_ir::passes::remove_dead_ops;
 use gatewright_ir::{
-    Attr, AttrField, Block, Body, Builder, Op, OpRef, Result, Type, Value, Values, ensure, ident,
+    Attr, AttrField, Block, Body, Builder, Ident, Op, OpRef, Result, Type, Value, Values, ensure, ident,
 };
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -47,6 +48,7 @@ pub fn lower_sim() -> Pass {
         let is_lowered = |op: &OpRef| {
             op.name().starts_with("sim.")
                 && op.def().is_known()
+                && !op.is::<sim::DpiCall>()
                 && (op.results().len() == 0 || op.is::<sim::PlusArgsTest>())
         };
         let ops: Vec<Op> = body.select(is_lowered);
@@ -101,6 +103,10 @@ fn lower(body: &mut Body, op: Op, processes: &mut FxHashMap<(Block, Value), Op>)
             move_contents(b, op);
             b.parent(b.block()).map(OpRef::id)
         }
+        _ if let Some(sim::Flush { stream }) = b.op(op).get() => {
+            let file = Some(descriptor(b, op, stream)?);
+            Some(b.build(sv::Fflush { file }))
+        }
         _ => Some(print(b, op)?),
     };
     new.into_iter().for_each(|new| sv::Attribute::inherit(b, op, new));
@@ -112,8 +118,32 @@ fn print(b: &mut Builder, op: Op) -> Result<Op> {
         .op(op)
         .get::<sim::Print>()
         .map_or_else(|| b.op(op).view::<sim::ProceduralPrint>().stream, |print| print.stream);
-    let (mut format, mut arguments, mut pending, mut steps) =
-        (String::new(), Values::new(), vec![b.op(op).operands()[0]], 0);
+    let (format, arguments) = formatted(b, op, b.op(op).operands()[0])?;
+    let Some(stream) = stream else { return Ok(b.build(sv::Write { format, arguments })) };
+    let file = descriptor(b, op, stream)?;
+    Ok(b.build(sv::Fwrite { file, format, arguments }))
+}
+
+/// The file descriptor of a stream that `op` uses.
+fn descriptor(b: &mut Builder, op: Op, stream: Value) -> Result<Value> {
+    if let Some(sim::GetFile { path }) = b.get(stream) {
+        let (format, arguments) = formatted(b, op, path)?;
+        let path = match format.contains('%') {
+            true => b.value(sv::Sformatf { arguments, format }),
+            false => b.value(sv::ConstantStr { text: format }),
+        };
+        let call = sv::VerbatimExpr { operands: smallvec![path], text: OPEN_FILE.into(), symbols: None };
+        return Ok(b.value_typed(call, Type::int(32)));
+    }
+    let is_stderr = b.get::<sim::Stderr>(stream).is_some();
+    let is_known = is_stderr || b.get::<sim::Stdout>(stream).is_some();
+    ensure!(is_known, b.op(op), "expects standard output, standard error or a `sim.get_file` as its stream");
+    Ok(b.int(32, 0x8000_0001 + u64::from(is_stderr)))
+}
+
+/// The format and the arguments for a text that `op` uses.
+fn formatted(b: &mut Builder, op: Op, text: Value) -> Result<(Ident, Values)> {
+    let (mut format, mut arguments, mut pending, mut steps) = (String::new(), Values::new(), vec![text], 0);
     while let Some(value) = pending.pop() {
         steps += 1;
         ensure!(
@@ -126,15 +156,7 @@ fn print(b: &mut Builder, op: Op) -> Result<Op> {
             None => arguments.extend(fragment(b, value, &mut format)?),
         }
     }
-    let format = format.into();
-    let Some(stream) = stream else { return Ok(b.build(sv::Write { format, arguments })) };
-    let known = [b.get::<sim::Stdout>(stream).is_some(), b.get::<sim::Stderr>(stream).is_some()]
-        .into_iter()
-        .position(|is| is);
-    let number =
-        known.ok_or_else(|| b.op(op).error("can print only to standard output or standard error"))?;
-    let file = b.int(32, 0x8000_0001 + number as u64);
-    Ok(b.build(sv::Fwrite { file, format, arguments }))
+    Ok((format.into(), arguments))
 }
 
 /// Appends a fragment to `format`, and returns its argument.

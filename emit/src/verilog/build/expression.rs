@@ -10,7 +10,7 @@
 
 use super::Builder;
 use super::syntax::{Binary, Expr, Expression, Size, Unary};
-use crate::verilog::prepare::{Fill, Function, Kind, Net, NetId, Width};
+use crate::verilog::prepare::{Fill, Function, Kind, Net, NetId, Part, Width};
 use gatewright_dialects::comb::Predicate;
 use gatewright_dialects::word::{Prim, Word};
 use gatewright_ir::{Bits, Result, ident};
@@ -111,6 +111,20 @@ impl<'m> Builder<'m> {
             Kind::Net(net) => return Ok(self.read(net)),
             Kind::Prim(prim) => return self.primitive(prim, args),
             Kind::Parameter(value) => return self.parameter_value(value, node.width, word),
+            // A genvar is a signed integer.
+            Kind::Genvar(name) => {
+                let genvar = self.add(Expression::Name(name));
+                return self.resized(genvar, node.width);
+            }
+            Kind::Member(name) => self.add(Expression::Name(name)),
+            Kind::Cast(name) => {
+                let bits = self.expression(args[0], Context::Bits)?;
+                self.add(Expression::Cast(name, bits))
+            }
+            Kind::Strings => {
+                let parts = self.each(args)?;
+                self.expressions.concat(&parts)
+            }
             Kind::Call(function) => return self.call(function, args, node.width),
             Kind::Constant(index) => self.constant(&graph.constants[index as usize], LITERAL_BITS),
             Kind::Fill(digit) => self.fill(digit, node.width)?,
@@ -218,8 +232,21 @@ impl<'m> Builder<'m> {
         }
     }
 
+    /// Some bits of a net, to be read: by fields and elements if it keeps its type. Where those
+    /// cannot name the bits, all of it.
+    pub(super) fn bits_of_net(&mut self, id: NetId, low: u32, width: u32) -> Expr {
+        let net = &self.module.nets[id];
+        let (name, low) = match net.data.spelling.map(|_| Part::of(net.data.ty, low, width)) {
+            None => (net.name, Some(low)),
+            Some(Some(Part { path, low })) => (format!("{}{path}", net.name).into(), low),
+            Some(None) => (net.name, None),
+        };
+        let base = self.add(Expression::Name(name));
+        low.map_or(base, |low| self.slice(base, net, low, width))
+    }
+
     /// `base[high:low]`, where `base` is `net` or a word of it.
-    pub(super) fn slice(&mut self, base: Expr, net: &Net, low: u32, width: u32) -> Expr {
+    fn slice(&mut self, base: Expr, net: &Net, low: u32, width: u32) -> Expr {
         let index = |bit: u32| net.data.bounds.map_or(bit.into(), |bounds| bounds.index(bit)) as i32;
         self.add(Expression::Slice { base, left: index(low + width - 1), right: index(low) })
     }
@@ -269,8 +296,7 @@ impl<'m> Builder<'m> {
             Prim::Extract { low, width } => {
                 let net = self.net_of(args[0]);
                 self.usage.read(net, Some((low, low + width)));
-                let base = self.name(net);
-                self.slice(base, &self.module.nets[net], low, width)
+                self.bits_of_net(net, low, width)
             }
             Prim::Select { stride, width } => {
                 let base = self.read(self.net_of(args[0])).expr;

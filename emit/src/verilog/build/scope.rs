@@ -79,7 +79,7 @@ impl<'m> Builder<'m> {
             let (node, net) = (&self.module.graph[word], self.module.graph[word].wire.unwrap());
             if node.moment > 0 {
                 self.declare(net, None, items)?;
-            } else if self.style.declaration_assignments {
+            } else if self.style.declaration_assignments || self.module.nets[net].kind == NetKind::Constant {
                 let value = self.value_of(word)?;
                 self.declare(net, Some(value), items)?;
             } else {
@@ -165,7 +165,7 @@ impl<'m> Builder<'m> {
                 unused.push(match run {
                     Unread::All => base,
                     Unread::Memory => self.add(Expression::Slice { base, left: 0, right: 0 }),
-                    Unread::Bits { low, width } => self.slice(base, net, low, width),
+                    Unread::Bits { low, width } => self.bits_of_net(id, low, width),
                 });
             }
         }

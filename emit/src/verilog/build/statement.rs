@@ -4,10 +4,11 @@ use super::Builder;
 use super::expression::Context;
 use super::syntax::{self, Binary, Expression, Item, ItemKind};
 use crate::verilog::prepare::{
-    Action, Assertion, Assignment, Branch, Case, Fill, Instance, Loop, NetId, SYNTHESIS, Statement, Warning,
-    Warnings,
+    Action, Assertion, Assignment, Branch, Case, Generate, Instance, Loop, NetId, SYNTHESIS, Statement,
+    Warning, Warnings,
 };
 use gatewright_dialects::sv::{CasePattern, CaseStyle, Timing};
+use gatewright_dialects::word::Word;
 use gatewright_ir::{Ident, Result, ident};
 
 impl<'m> Builder<'m> {
@@ -59,7 +60,7 @@ impl<'m> Builder<'m> {
                 let nets = nets.iter().map(|&net| self.expression(net, Context::Bits));
                 item(ItemKind::Alias(nets.collect::<Result<_>>()?))
             }
-            &Action::Clear(memory) => item(self.clear(memory)),
+            &Action::Fill { memory, value } => item(self.fill_memory(memory, value)?),
             Action::If { cond, then, otherwise } => item(ItemKind::If {
                 cond: self.expression(*cond, Context::Bits)?,
                 then: self.branch(then)?,
@@ -79,30 +80,36 @@ impl<'m> Builder<'m> {
                 Some(kind) => item(kind),
                 None => return Ok(None),
             },
+            Action::Generate(generate) => item(self.generate(generate)?),
             Action::Directive(directive) => item(ItemKind::Directive(directive)),
             &Action::Verbatim(text) => item(ItemKind::Verbatim(self.expression(text, Context::Bits)?)),
             Action::Keep(_) => return Ok(None),
         }))
     }
 
-    /// `for (int i = 0; i < depth; i++) memory[i] = '0;`
-    fn clear(&mut self, memory: NetId) -> ItemKind<'m> {
+    /// `for (int i = 0; i < depth; i++) memory[i] = value;`
+    fn fill_memory(&mut self, memory: NetId, value: Word) -> Result<ItemKind<'m>> {
         let counter = self.names.fresh(ident!("i"));
         let (base, index) = (self.name(memory), self.add(Expression::Name(counter)));
         let depth = self.add(Expression::Number(self.module.nets[memory].data.length() as i64));
         let (target, value) =
-            (self.add(Expression::Index { base, index }), self.add(Expression::Fill(Fill::Zero, None)));
-        ItemKind::For(Box::new(syntax::For {
+            (self.add(Expression::Index { base, index }), self.expression(value, Context::Bits)?);
+        Ok(ItemKind::For(Box::new(syntax::For {
             counter,
             start: self.add(Expression::Number(0)),
             cond: self.expressions.binary(Binary::Less, &[index, depth]),
             step: None,
             body: vec![ItemKind::Assign { kind: Assignment::Blocking, target, value }.into()],
-        }))
+        })))
     }
 
     fn case(&mut self, case: &'m Case) -> Result<ItemKind<'m>> {
         let selector = self.expression(case.selector, Context::Number)?;
+        let labels = case
+            .labels
+            .iter()
+            .map(|&label| self.expression(label, Context::Number))
+            .collect::<Result<_>>()?;
         let arms = case
             .arms
             .iter()
@@ -112,6 +119,7 @@ impl<'m> Builder<'m> {
             qualifier: case.qualifier,
             style: case.style,
             selector,
+            labels,
             arms,
         })))
     }
@@ -162,6 +170,17 @@ impl<'m> Builder<'m> {
         Ok((!then.is_empty() || !otherwise.is_empty()).then_some(ItemKind::IfDef { name, then, otherwise }))
     }
 
+    /// What a block reads does not count as read outside of it, since the block may not be there.
+    fn generate(&mut self, generate: &'m Generate) -> Result<ItemKind<'m>> {
+        let head = generate.head.try_map(|word| self.expression(word, Context::Number))?;
+        let mut blocks = Vec::new();
+        for (name, block) in &generate.blocks {
+            blocks
+                .push((*name, self.conditionally(false, |this| this.scope(block.scope, &block.statements))?));
+        }
+        Ok(ItemKind::Generate(Box::new(head), blocks))
+    }
+
     fn instance(&mut self, instance: &Instance, statement: &'m Statement) -> Result<Item<'m>> {
         let Some(symbol) = instance.bound else { return self.connect(instance, statement) };
         let item = self.conditionally(false, |this| this.connect(instance, statement))?;
@@ -197,7 +216,7 @@ fn case_waivers(case: &Case) -> Warnings {
         |pattern: &CasePattern| matches!(pattern, CasePattern::Digits(digits) if digits.contains(['x', 'z']));
     let has_wildcard = case.arms.iter().any(|(pattern, _)| is_wild(pattern));
     let mut waivers = Warnings::NONE;
-    waivers.insert_if(Warning::CaseOverlap, has_wildcard);
+    waivers.insert_if(Warning::CaseOverlap, has_wildcard || !case.labels.is_empty());
     waivers.insert_if(Warning::CaseWithX, has_wildcard);
     waivers.insert_if(Warning::CaseX, case.style == CaseStyle::IgnoreX);
     waivers

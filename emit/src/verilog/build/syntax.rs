@@ -3,7 +3,7 @@
 //! It has no parentheses, no `begin` and no line breaks: those follow from its shape.
 
 use crate::verilog::prepare::{
-    AssertionKind, Assignment, DataType, Directive, Fill, Function, NetKind, Warnings,
+    AssertionKind, Assignment, DataType, Directive, Fill, Function, GenerateHead, NetKind, Warnings,
 };
 use cranelift_entity::PrimaryMap;
 use gatewright_dialects::sv::{Attribute, CasePattern, CaseStyle, Edge, Timing};
@@ -79,6 +79,8 @@ pub(crate) enum ItemKind<'m> {
         then: Vec<Item<'m>>,
         otherwise: Vec<Item<'m>>,
     },
+    /// The blocks have names.
+    Generate(Box<GenerateHead<Expr>>, Vec<(Ident, Vec<Item<'m>>)>),
     /// Items behind `` `ifndef SYNTHESIS ``.
     Simulation(Vec<Item<'m>>),
     Directive(&'m Directive),
@@ -109,6 +111,8 @@ pub(crate) struct Case<'m> {
     pub(crate) qualifier: Option<Ident>,
     pub(crate) style: CaseStyle,
     pub(crate) selector: Expr,
+    /// One for each pattern that is an expression.
+    pub(crate) labels: Vec<Expr>,
     pub(crate) arms: Vec<(&'m CasePattern, Vec<Item<'m>>)>,
 }
 
@@ -209,6 +213,8 @@ pub(crate) enum Expression<'m> {
     Replicate(u32, Expr),
     /// `8'(x)`
     Resize(Size, Expr),
+    /// `Op'(x)`
+    Cast(Ident, Expr),
     /// `$signed(x)`
     Signed(Expr),
     /// `$unsigned(x)`

@@ -1,7 +1,7 @@
 //! Which bits of each net are read. A read counts only if the preprocessor keeps it whenever it
 //! keeps the net, so that no choice of macros leaves a bit unread.
 
-use crate::verilog::prepare::{Layout, Module, Net, NetId, Width};
+use crate::verilog::prepare::{Layout, Module, Net, NetId, NetKind, Width};
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
@@ -84,6 +84,7 @@ impl Usage {
         let reads = &mut self.nets[id];
         match net.data.width {
             _ if reads.is_whole || net.name.contains("unused") => {}
+            _ if net.kind == NetKind::Interface || net.data.is_unpacked() => {}
             _ if net.data.layout == Layout::Memory => runs.push(Unread::Memory),
             Width::Fixed(width) if !reads.ranges.is_empty() => {
                 reads.ranges.sort_unstable();

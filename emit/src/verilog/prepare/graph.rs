@@ -26,6 +26,10 @@ pub(crate) enum Kind {
     String(Ident),
     /// An expression of the module's parameters.
     Parameter(Attr),
+    /// The counter of a generate loop.
+    Genvar(Ident),
+    /// A value of an enum, by its name.
+    Member(Ident),
     /// The value of a net.
     Net(NetId),
     /// The word of a memory that its argument addresses.
@@ -40,6 +44,10 @@ pub(crate) enum Kind {
     ParametricElement,
     /// Its argument as a signed number, for a task or text that looks at signs.
     Signed,
+    /// Its argument as the enum of this name.
+    Cast(Ident),
+    /// Joins strings.
+    Strings,
     /// A net as a target. The arguments are the address of a word, if it has one, and then the
     /// lowest bit of a part, if it has one.
     Reference {
@@ -64,6 +72,8 @@ pub(crate) enum Function {
     /// A system function or task, by its name without the `$`.
     System(Ident),
     Macro(Ident),
+    /// An imported function, or one that the user's text defines.
+    Declared(Ident),
 }
 
 pub(crate) struct Node {
@@ -80,6 +90,8 @@ pub(crate) struct Node {
     pub(crate) moment: Moment,
     /// Whether it is local and behind an `ifdef` within its process.
     pub(super) is_conditional: bool,
+    /// Whether it depends on nothing but constants, parameters and genvars.
+    pub(super) is_static: bool,
     pub(super) hint: Option<Ident>,
     /// Whether its hint is a name that the designer chose, and so is worth a wire.
     pub(super) is_named: bool,
@@ -161,7 +173,12 @@ impl Graph {
     /// Adds an expression as it stands.
     pub(super) fn push(&mut self, kind: Kind, width: Width, args: &[Word]) -> Word {
         let (mut scope, mut is_local) = (0, self.cursor.is_all_local);
+        let mut is_static = matches!(
+            kind,
+            Kind::Constant(_) | Kind::Parameter(_) | Kind::Genvar(_) | Kind::Prim(_) | Kind::Copy
+        );
         for &arg in args {
+            is_static &= self[arg].is_static;
             // Scopes are numbered in the order of the text, so of nested ones the innermost is highest.
             scope = scope.max(self[arg].scope);
             is_local |= self[arg].moment > 0;
@@ -182,6 +199,7 @@ impl Graph {
             scope,
             moment: 0,
             is_conditional: false,
+            is_static,
             hint: None,
             is_named: false,
             is_pinned: false,

@@ -1,8 +1,10 @@
 //! The names that one module must know of another: its own, its ports', and its inner symbols'.
 
+use super::globals::Globals;
 use super::names::{Namespace, escaped};
 use super::net::{DataType, Layout};
 use super::text::path_root;
+use super::types::Types;
 use super::{resets, variable};
 use crate::verilog::options::Style;
 use gatewright_dialects::hw::params::Parameter;
@@ -48,6 +50,8 @@ pub(super) enum Target {
 pub(crate) struct Interfaces<'a> {
     pub(super) design: &'a Design,
     modules: FxHashMap<Op, Interface>,
+    pub(crate) globals: Globals,
+    pub(crate) types: Types,
     /// The module and op of each register or process whose asynchronous reset is data elsewhere.
     pub(super) mixed_resets: FxHashSet<(Op, Op)>,
     pub(crate) has_many_roots: bool,
@@ -61,12 +65,14 @@ impl<'a> Interfaces<'a> {
         let (defined, external): (Vec<OpRef>, Vec<OpRef>) =
             design.top().walk().filter(|&op| hw::is_module(op)).partition(|op| op.is::<hw::Module>());
         let mut names = Namespace::new(style);
-        let mut modules: FxHashMap<_, _> =
-            external.into_iter().map(|op| (op.id(), Interface::external(op, style))).collect();
-        modules.values().for_each(|module| names.reserve(module.name));
+        external.iter().for_each(|&op| names.reserve(external_name(op)));
         let defined_names = names.all(defined.iter().map(|op| op.symbol().unwrap_or_default()));
         let defined_names: FxHashMap<Op, Ident> =
             defined.iter().map(|op| op.id()).zip(defined_names).collect();
+        let types = Types::new(design, style, &mut names);
+        let globals = Globals::new(design, style, &mut names);
+        let mut modules: FxHashMap<_, _> =
+            external.into_iter().map(|op| (op.id(), Interface::external(op, style, &types))).collect();
         let path_root = |op: OpRef| {
             let root = design.lookup(path_root(&op.get()?)?)?.id();
             Some((*defined_names.get(&root)?, root))
@@ -74,13 +80,19 @@ impl<'a> Interfaces<'a> {
         let path_roots: FxHashMap<Ident, Op> = design.ops().filter_map(path_root).collect();
         let outsides = design.map_units(|unit| {
             let name = *defined_names.get(&unit.op.id())?;
-            Some((unit.op.id(), Interface::defined(unit.op, name, &graph, style)))
+            let mut interface = Interface::defined(unit.op, name, graph.is_root(unit.op.id()), style, &types);
+            types
+                .outer_names()
+                .chain(globals.reserved.iter().copied())
+                .for_each(|name| interface.namespace.reserve(name));
+            Some((unit.op.id(), interface))
         });
         modules.extend(outsides.into_iter().flatten());
 
         let has_many_roots = defined.iter().filter(|op| graph.is_root(op.id())).count() > 1;
         let mixed_resets = resets::mixed(design, &graph);
-        let mut interfaces = Self { design, modules, mixed_resets, has_many_roots, path_roots };
+        let mut interfaces =
+            Self { design, modules, globals, types, mixed_resets, has_many_roots, path_roots };
         for step in [Self::with_instances, Self::with_symbols] {
             let named = |unit: Unit| (unit.op.id(), step(&interfaces, unit, &graph));
             let extended = design.map_units(|unit| unit.op.is::<hw::Module>().then(|| named(unit)));
@@ -121,7 +133,7 @@ impl<'a> Interfaces<'a> {
             let target = match hw::callee(op).and_then(|name| self.design.lookup(name)) {
                 Some(module) => Target::Module(module.id()),
                 None if op.results().len() == 1 => {
-                    variable::data_type(op).map_or(Target::Unknown, Target::Signal)
+                    variable::data_type(op, &self.types).map_or(Target::Unknown, Target::Signal)
                 }
                 None => Target::Unknown,
             };
@@ -170,34 +182,33 @@ impl Interface {
         self.members.insert(member.name.as_str(), member);
     }
 
-    fn external(op: OpRef, style: &Style) -> Self {
-        let name =
-            op.attr(ident!("verilogName")).and_then(Attr::as_string).or(op.symbol()).unwrap_or_default();
+    fn external(op: OpRef, style: &Style, types: &Types) -> Self {
         let parameters = Parameter::of(op)
             .into_iter()
             .map(|parameter| (parameter.name, escaped(parameter.name)))
             .collect();
         let ports = hw::ports(op).map(|port| escaped(port_name(port))).collect();
-        Self::new(op, escaped(name), ports, parameters, Namespace::new(style), false)
+        Self::new(external_name(op), ports, parameters, Namespace::new(style), false)
+            .with_port_symbols(op, types)
     }
 
-    fn defined(op: OpRef, name: Ident, graph: &InstanceGraph, style: &Style) -> Self {
-        let (mut namespace, is_visible) = (Namespace::new(style), !op.is_private() || graph.is_root(op.id()));
+    fn defined(op: OpRef, name: Ident, is_root: bool, style: &Style, types: &Types) -> Self {
+        let (mut namespace, is_visible) = (Namespace::new(style), !op.is_private() || is_root);
         // Verilator refuses a top-level port that is named like its module.
         if is_visible {
             namespace.reserve(name);
         }
-        let ports = namespace.all(hw::ports(op).map(port_name));
+        let hints = hw::ports(op).map(port_name);
+        let ports = if is_root { namespace.all_visible(hints) } else { namespace.all(hints) };
         let parameters = Parameter::of(op)
             .into_iter()
             .map(|parameter| (parameter.name, namespace.fresh(parameter.name)))
             .collect();
         namespace.reserve(name);
-        Self::new(op, name, ports, parameters, namespace, is_visible)
+        Self::new(name, ports, parameters, namespace, is_visible).with_port_symbols(op, types)
     }
 
     fn new(
-        op: OpRef,
         name: Ident,
         ports: Vec<Ident>,
         parameters: FxHashMap<Ident, Ident>,
@@ -205,16 +216,32 @@ impl Interface {
         is_visible: bool,
     ) -> Self {
         let (ops, symbols, members) = Default::default();
-        let mut interface = Self { name, ports, parameters, ops, symbols, members, namespace, is_visible };
+        Self { name, ports, parameters, ops, symbols, members, namespace, is_visible }
+    }
+
+    fn with_port_symbols(mut self, op: OpRef, types: &Types) -> Self {
         for (position, port) in hw::ports(op).enumerate() {
             let Some(symbol) = port.inner_sym().and_then(InnerSym::name) else { continue };
             // An external module declares its own ports, with their types.
-            let data = variable::port_type(port, op.loc()).ok().filter(|_| op.is::<hw::Module>());
+            let data = variable::port_type(port, op.loc(), types).ok().filter(|_| op.is::<hw::Module>());
             let target = data.map_or(Target::Unknown, Target::Signal);
-            interface.add_member(symbol, Member { name: interface.ports[position], target });
+            self.add_member(symbol, Member { name: self.ports[position], target });
         }
-        interface
+        self
     }
+}
+
+/// The ports of a root that cannot keep their names, each with the one that it gets.
+pub(crate) fn renamed_ports(root: OpRef, style: &Style) -> Vec<(Ident, Ident)> {
+    let names =
+        Interface::defined(root, root.symbol().unwrap_or_default(), true, style, &Types::default()).ports;
+    let written = hw::ports(root).zip(names).filter(|(port, _)| port.ty.bits() != Some(0));
+    let named = written.map(|(port, name)| (port_name(port), name));
+    named.filter(|&(old, new)| !old.is_empty() && old != new && escaped(old) != new).collect()
+}
+
+fn external_name(op: OpRef) -> Ident {
+    escaped(op.attr(ident!("verilogName")).and_then(Attr::as_string).or(op.symbol()).unwrap_or_default())
 }
 
 fn port_name(port: hw::Port) -> Ident {

@@ -1,20 +1,26 @@
 //! Turns the body of a module into nets, statements and expressions.
 
 mod assign;
+mod bundle;
+mod call;
 mod declare;
 mod expression;
+mod generate;
 mod instance;
 mod place;
 mod process;
+mod random;
 mod start;
 mod state;
 mod statement;
 mod task;
+mod typed;
+mod updates;
 mod value;
 
 use super::graph::Graph;
 use super::interface::{Interface, Interfaces};
-use super::model::{Module, Scope, ScopeId, Statement};
+use super::model::{Assignment, Module, Scope, ScopeId, Statement};
 use super::names::Namespace;
 use super::net::NetId;
 use super::stale::Dependences;
@@ -124,7 +130,7 @@ impl<'a> Lowering<'a> {
             let word = self.value(value)?;
             let node = &mut self.module.graph[word];
             node.is_named &= node.hint != Some(self.module.nets[port].name);
-            statements.push(self.drive(port, word, self.body.loc(value)));
+            self.set_all(Assignment::Continuous, port, word, self.body.loc(value), &mut statements);
         }
         statements.extend(self.deferred.remove(&0).unwrap_or_default());
         self.module.statements = statements;

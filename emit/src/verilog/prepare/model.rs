@@ -13,7 +13,8 @@ use std::ops::Range;
 /// The macro that synthesis tools define.
 pub(crate) const SYNTHESIS: &str = "SYNTHESIS";
 
-/// The module is scope 0. Each branch of an `ifdef` outside of a process is another.
+/// The module is scope 0. Each branch of an `ifdef` outside of a process is another, and so is each
+/// generate block.
 pub(crate) type ScopeId = u32;
 
 pub(crate) struct Module {
@@ -65,8 +66,11 @@ pub(crate) enum Action {
     },
     Release(Word),
     Alias(Vec<Word>),
-    /// Sets every word of a memory to zero.
-    Clear(NetId),
+    /// Sets every word of a memory. It evaluates `value` again for each.
+    Fill {
+        memory: NetId,
+        value: Word,
+    },
     If {
         cond: Word,
         then: Vec<Statement>,
@@ -75,7 +79,7 @@ pub(crate) enum Action {
     Case(Box<Case>),
     Loop(Box<Loop>),
     Process(Box<Process>),
-    /// A call of a system task.
+    /// A call of a task, or of a function that returns nothing.
     Task(Word),
     Assertion(Box<Assertion>),
     Instance(Box<Instance>),
@@ -83,6 +87,7 @@ pub(crate) enum Action {
         name: Ident,
         branches: Box<[Branch; 2]>,
     },
+    Generate(Box<Generate>),
     Directive(Box<Directive>),
     /// The user's text, or a macro.
     Verbatim(Word),
@@ -102,6 +107,8 @@ pub(crate) struct Case {
     pub(crate) qualifier: Option<Ident>,
     pub(crate) style: CaseStyle,
     pub(crate) selector: Word,
+    /// One for each pattern that is an expression.
+    pub(crate) labels: Vec<Word>,
     /// The last is the default.
     pub(crate) arms: Vec<(CasePattern, Vec<Statement>)>,
 }
@@ -178,8 +185,54 @@ pub(crate) struct Branch {
     pub(crate) statements: Vec<Statement>,
 }
 
-/// A line for the preprocessor.
+pub(crate) struct Generate {
+    pub(crate) head: GenerateHead<Word>,
+    /// Each with its name. Only a `case` has several.
+    pub(crate) blocks: Vec<(Ident, Branch)>,
+}
+
+/// What chooses or repeats generate blocks. A `T` is an expression of parameters.
+pub(crate) enum GenerateHead<T> {
+    /// The block is always there.
+    Block,
+    /// A label for each block, or none for the default.
+    Case {
+        selector: T,
+        labels: Vec<Option<T>>,
+    },
+    For {
+        genvar: Ident,
+        start: T,
+        end: T,
+        step: T,
+    },
+}
+
+impl<T: Copy> GenerateHead<T> {
+    pub(crate) fn try_map<U, E>(&self, mut map: impl FnMut(T) -> Result<U, E>) -> Result<GenerateHead<U>, E> {
+        Ok(match *self {
+            Self::Block => GenerateHead::Block,
+            Self::Case { selector, ref labels } => GenerateHead::Case {
+                selector: map(selector)?,
+                labels: labels
+                    .iter()
+                    .map(|label| label.map(&mut map).transpose())
+                    .collect::<Result<_, E>>()?,
+            },
+            Self::For { genvar, start, end, step } => {
+                GenerateHead::For { genvar, start: map(start)?, end: map(end)?, step: map(step)? }
+            }
+        })
+    }
+}
+
+/// A line that may stand within a module or outside.
 pub(crate) enum Directive {
+    /// `import "DPI-C"`
+    Import {
+        linkage: Option<Ident>,
+        prototype: String,
+    },
     Define {
         name: Ident,
         parameters: Option<Vec<Ident>>,
@@ -227,6 +280,9 @@ impl Action {
             Self::Loop(repeat) => visit(&repeat.body),
             Self::Process(process) => visit(&process.body),
             Self::IfDef { branches, .. } => branches.iter().for_each(|branch| visit(&branch.statements)),
+            Self::Generate(generate) => {
+                generate.blocks.iter().for_each(|(_, block)| visit(&block.statements))
+            }
             _ => {}
         }
     }
@@ -240,7 +296,9 @@ impl Action {
             }
             Self::Alias(nets) => nets.iter().copied().for_each(visit),
             Self::If { cond, .. } => visit(*cond),
-            Self::Case(case) => visit(case.selector),
+            Self::Fill { value, .. } => visit(*value),
+            Self::Case(case) => case.labels.iter().copied().chain([case.selector]).for_each(visit),
+            Self::Generate(generate) => _ = generate.head.try_map(|word| Ok::<_, ()>(visit(word))),
             Self::Loop(repeat) => [repeat.start, repeat.end, repeat.step].into_iter().for_each(visit),
             Self::Process(process) => {
                 if let Trigger::Edges(events) = &process.trigger {
@@ -249,7 +307,7 @@ impl Action {
             }
             Self::Assertion(check) => [check.cond].into_iter().chain(check.report).for_each(visit),
             Self::Instance(instance) => instance.connections.iter().filter_map(|port| port.1).for_each(visit),
-            Self::Clear(_) | Self::IfDef { .. } | Self::Directive(_) => {}
+            Self::IfDef { .. } | Self::Directive(_) => {}
         }
     }
 }

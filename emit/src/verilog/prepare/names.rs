@@ -25,6 +25,9 @@ const RESERVED: &str = "accept_on alias always always_comb always_ff always_latc
     uwire var vectored virtual void wait wait_order wand weak weak0 weak1 while wildcard wire with within wor xnor xor \
     bool wreal wone process mailbox semaphore std randomize";
 
+/// Those of the names above that are no keywords, and that every tool takes when they are escaped.
+const ESCAPABLE: [&str; 7] = ["bool", "wreal", "wone", "process", "mailbox", "semaphore", "randomize"];
+
 /// Words of C++ and SystemC, about which Verilator warns where a top-level port has one as its name.
 const CXX_WORDS: &str = "NULL abort alignas alignof and_eq asm atomic_cancel atomic_commit atomic_noexcept auto bit_vector \
     bitand bitor catch cdecl char char8_t char16_t char32_t co_await co_return co_yield compl complex concept const_cast \
@@ -92,6 +95,18 @@ impl Namespace {
     pub(super) fn all(&mut self, hints: impl Iterator<Item = Ident>) -> Vec<Ident> {
         let claimed: Vec<(Ident, bool)> = hints.map(|hint| (hint, self.claim(hint))).collect();
         claimed.into_iter().map(|(hint, kept)| if kept { hint } else { self.fresh(hint) }).collect()
+    }
+
+    /// The same, for names that the user's own code relies on: an escape keeps one that a tool reserves.
+    pub(super) fn all_visible(&mut self, hints: impl Iterator<Item = Ident> + Clone) -> Vec<Ident> {
+        let mut names = self.all(hints.clone());
+        for (name, hint) in names.iter_mut().zip(hints).filter(|(_, hint)| ESCAPABLE.contains(&hint.as_str()))
+        {
+            if self.taken.insert(escaped(hint)) {
+                *name = escaped(hint);
+            }
+        }
+        names
     }
 
     fn is_keyword(&self, name: Ident) -> bool {

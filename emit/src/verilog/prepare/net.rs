@@ -1,6 +1,7 @@
 //! Ports, wires and variables, and the types that they are declared with.
 
 use super::model::ScopeId;
+use super::types::{Part, Spelling, Types, is_unpacked};
 use gatewright_dialects::hw::{self, Array, Record};
 use gatewright_dialects::sv::Attribute;
 use gatewright_ir::{Ident, Loc, Result, Type, limits};
@@ -25,9 +26,14 @@ pub(crate) enum NetKind {
     Input,
     Output,
     InOut,
+    /// A port that takes an interface.
+    Interface,
     Wire,
     Variable,
-    /// Something in another module, which is named but not declared.
+    /// A `localparam`.
+    Constant,
+    /// Something that is named but not declared here: a net of another module or of an interface,
+    /// or an element of an unpacked port.
     Remote,
 }
 
@@ -53,6 +59,8 @@ pub(crate) struct DataType {
     pub(crate) bounds: Option<Bounds>,
     /// Whether a port is declared `signed`.
     pub(crate) is_signed: bool,
+    /// The text of its type, unless it is declared as a vector or a memory.
+    pub(crate) spelling: Option<Spelling>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,7 +88,32 @@ impl DataType {
     }
 
     pub(super) const fn flat(ty: Type, width: Width) -> Self {
-        Self { ty, layout: Layout::Flat, width, bounds: None, is_signed: false }
+        Self { ty, layout: Layout::Flat, width, bounds: None, is_signed: false, spelling: None }
+    }
+
+    /// The type as it is, if `types` are kept, or else a flat vector.
+    pub(super) fn kept(ty: Type, loc: Loc, types: &Types) -> Result<Self> {
+        Ok(Self { spelling: types.spelling(ty), ..Self::vector(ty, loc)? })
+    }
+
+    /// Whether it is read and written element by element.
+    pub(crate) fn is_unpacked(&self) -> bool {
+        self.spelling.is_some() && is_unpacked(self.ty)
+    }
+
+    /// Whether an index counts elements, and not bits.
+    pub(super) fn selects_elements(&self) -> bool {
+        self.spelling.is_some() && Array::of(self.ty).is_some_and(|array| array.element.width() != Some(1))
+    }
+
+    /// Whether Verilog can name these bits of it.
+    pub(super) fn can_select(&self, low: u32, width: u32) -> bool {
+        !self.selects_elements() || Part::of(self.ty, low, width).is_some()
+    }
+
+    /// The name of its type, if only a cast makes a value of that.
+    pub(super) fn enum_name(&self) -> Option<Ident> {
+        self.spelling.filter(|_| hw::enum_names(self.ty).is_some()).map(|spelling| spelling.packed)
     }
 
     pub(super) fn memory(array: Array, loc: Loc) -> Result<Self> {
@@ -153,13 +186,14 @@ pub(crate) enum Warning {
     Latch,
     MixedReset,
     CxxWord,
+    HiddenName,
     Undriven,
     MultiplyDriven,
     WordCycle,
 }
 
 /// What Verilator calls each [`Warning`], in the same order.
-const WARNING_NAMES: [&str; 13] = [
+const WARNING_NAMES: [&str; 14] = [
     "ASCRANGE",
     "BLKSEQ",
     "CASEOVERLAP",
@@ -170,6 +204,7 @@ const WARNING_NAMES: [&str; 13] = [
     "LATCH",
     "SYNCASYNCNET",
     "SYMRSVDWORD",
+    "VARHIDDEN",
     "UNDRIVEN",
     "MULTIDRIVEN",
     "UNOPTFLAT",

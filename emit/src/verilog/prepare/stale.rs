@@ -117,6 +117,7 @@ pub(super) fn is_recomputable(op: OpRef) -> bool {
     op.has(Trait::Pure) && !op.is::<hw::Wire>()
         || is_part(op)
         || op.is::<sv::ReadInOut>()
+        || op.is::<sv::ReadSignal>()
         || op.is::<sv::VerbatimExpr>()
         || op.is::<sv::Sformatf>()
         || op.is::<sv::Sampled>()

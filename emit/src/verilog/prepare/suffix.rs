@@ -53,6 +53,9 @@ impl<'t> Selection<'t> {
             picked.ty = Array::of(data.ty).map_or(data.ty, |array| array.element);
         }
         picked.whole = picked.ty.width().filter(|_| !is_part);
+        if data.spelling.is_some() && !is_part {
+            return Ok(picked);
+        }
         let mut is_within = is_part;
         while picked.field()? || picked.elements(is_within)? {
             is_within = true;

@@ -2,7 +2,7 @@
 
 use super::interface::{Interface, Interfaces, Member, Target};
 use super::model::Directive;
-use super::names::legal;
+use super::names::{escaped, legal};
 use super::net::DataType;
 use super::suffix::{Selection, member};
 use gatewright_dialects::hw::{self, InnerRef};
@@ -115,7 +115,7 @@ impl<'a> Expander<'a> {
             let &symbol = symbols
                 .get(position)
                 .ok_or_else(|| op.error(format!("has nothing to put in for `{{{{{index}}}}}`")))?;
-            let (name, target) = symbol_name(symbol, separator, self.interfaces)
+            let (name, target) = symbol_name(op, symbol, separator, self.interfaces)
                 .ok_or_else(|| op.error(format!("names {symbol}, which is not in the output")))?;
             self.push(&name);
             return self.path(target, rest);
@@ -214,11 +214,22 @@ pub(super) fn follow<'t>(
     (steps, target, text)
 }
 
-fn symbol_name(symbol: Attr, separator: &str, interfaces: &Interfaces) -> Option<(String, Target)> {
+fn symbol_name(
+    user: OpRef,
+    symbol: Attr,
+    separator: &str,
+    interfaces: &Interfaces,
+) -> Option<(String, Target)> {
     if let Some(reference) = InnerRef::from_attr(Some(symbol)) {
         return interfaces.inner(reference).map(|found| (found.name.to_string(), found.target));
     }
-    let op = interfaces.design.lookup(symbol.as_symbol()?)?;
+    let (symbol, is_in_interface) =
+        (symbol.as_symbol()?, user.parent().is_some_and(OpRef::is::<sv::Interface>));
+    let member = is_in_interface.then(|| user.body().lookup(user.block(), symbol)).flatten();
+    let op = member.or(interfaces.design.lookup(symbol))?;
+    if let Some(name) = interfaces.globals.name(op).or(interfaces.types.package_name(op.id())) {
+        return Some((name.to_string(), Target::Unknown));
+    }
     match_op!(match op {
         path @ hw::HierPath { .. } => path_name(&path, separator, interfaces),
         sv::MacroDecl { name, .. } => Some((macro_name(name.0, interfaces).to_string(), Target::Unknown)),
@@ -276,6 +287,14 @@ pub(crate) fn directive(op: OpRef, interfaces: &Interfaces) -> Result<Option<Dir
             let is_plain = !file.contains(|c: char| c.is_control() || "\"`<>".contains(c));
             ensure!(is_plain, op, "names the file {file:?}, which Verilog cannot include");
             Directive::Include { file, is_system: is_system.0 }
+        }
+        sv::DpiImport { function, linkage } => {
+            let function = interfaces.design.lookup(function.0).filter(|found| found.is::<sv::Function>());
+            let function = function.ok_or_else(|| op.error("names no function that can be imported"))?;
+            Directive::Import {
+                linkage: linkage.map(escaped),
+                prototype: interfaces.globals.prototype(function)?,
+            }
         }
         sv::MacroError { message } => {
             let name = message.map_or("_ERROR".into(), |message| format!("_ERROR_{message}"));

@@ -1,6 +1,7 @@
 //! What the IR says of a declared signal: who uses it, and so how it must be declared.
 
 use super::net::{Bounds, DataType, Width};
+use super::types::Types;
 use gatewright_dialects::hw::{self, Array};
 use gatewright_dialects::{seq, sv};
 use gatewright_ir::{Attr, Body, Loc, OpRef, Result, Type, Value, ensure, ident};
@@ -13,9 +14,10 @@ pub(super) fn is_declaration(op: OpRef) -> bool {
     op.is::<sv::Wire>() || op.is::<sv::Reg>() || op.is::<sv::Logic>()
 }
 
-/// Whether a value refers to a wire, a variable or a memory, and so has no bits of its own.
+/// Whether a value refers to a wire, a variable, a memory or an interface, and so has no bits of its own.
 pub(super) fn is_reference(ty: Type) -> bool {
-    ty.bits().is_none() && (hw::referent(ty).is_some() || seq::Shape::of(ty).is_some())
+    ty.bits().is_none()
+        && (hw::referent(ty).is_some() || seq::Shape::of(ty).is_some() || sv::InterfaceType::of(ty).is_some())
 }
 
 /// Whether an op refers to all or part of what its first operand refers to.
@@ -56,7 +58,7 @@ pub(super) fn is_continuous(declaration: OpRef) -> bool {
 }
 
 /// The type that the result of `op` is declared with.
-pub(super) fn data_type(op: OpRef) -> Result<DataType> {
+pub(super) fn data_type(op: OpRef, types: &Types) -> Result<DataType> {
     if let Some(shape) = seq::Shape::of(op.ty()) {
         ensure!(shape.depth <= i32::MAX as u64, op, "is past Verilog's limit of {} words", i32::MAX);
         return DataType::memory(Array::unpacked(shape.depth, Type::int(shape.width)), op.loc());
@@ -64,8 +66,19 @@ pub(super) fn data_type(op: OpRef) -> Result<DataType> {
     let ty = hw::referent(op.ty()).unwrap_or(op.ty());
     match Array::of(ty) {
         Some(array) if is_declaration(op) && is_memory(op, array) => DataType::memory(array, op.loc()),
-        _ => DataType::vector(ty, op.loc()),
+        Some(array) if !array.packed || is_written_in_parts(op) => DataType::vector(ty, op.loc()),
+        _ => DataType::kept(ty, op.loc(), types),
     }
+}
+
+/// Writes to parts of an array count in bits, and so need it flat.
+fn is_written_in_parts(declaration: OpRef) -> bool {
+    let (body, variable) = (declaration.body(), declaration.result(0));
+    let takes_part = |user: &OpRef| {
+        let is_part_of_it = |&operand: &Value| operand != variable && root(body, operand) == variable;
+        !is_part(*user) && !user.is::<sv::ReadInOut>() && user.operands().iter().any(is_part_of_it)
+    };
+    is_declaration(declaration) && accesses(body, variable).iter().any(takes_part)
 }
 
 /// An array variable that is only ever indexed is declared as a memory, which tools infer.
@@ -85,10 +98,10 @@ fn is_memory(declaration: OpRef, array: Array) -> bool {
 }
 
 /// The type that a port is declared with, under its attributes `sv.bounds` and `sv.signed`.
-pub(super) fn port_type(port: hw::Port, loc: Loc) -> Result<DataType> {
+pub(super) fn port_type(port: hw::Port, loc: Loc, types: &Types) -> Result<DataType> {
     let referent = hw::referent(port.ty).filter(|_| !port.is_output);
-    let mut data = DataType::vector(referent.unwrap_or(port.ty), loc)?;
-    let Some(attrs) = port.attrs else { return Ok(data) };
+    let mut data = DataType::kept(referent.unwrap_or(port.ty), loc, types)?;
+    let Some(attrs) = port.attrs.filter(|_| data.spelling.is_none()) else { return Ok(data) };
     data.is_signed = attrs.get(ident!("sv.signed")).is_some();
     if let Some(attr) = attrs.get(ident!("sv.bounds")) {
         let spans_port = |bounds: &Bounds| {

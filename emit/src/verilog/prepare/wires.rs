@@ -12,13 +12,15 @@
 //! ```
 
 use super::graph::{Graph, Kind, Moment};
+use super::hints::{Hints, is_meaningful};
 use super::model::{Action, Module, SYNTHESIS, Statement};
 use super::names::Namespace;
-use super::net::{DataType, Layout, Net, NetKind, Warning, Width};
+use super::net::{DataType, Layout, Net, NetId, NetKind, Warning, Width};
 use super::writes::{Storage, Writes};
 use crate::verilog::options::Style;
+use cranelift_entity::PrimaryMap;
 use gatewright_dialects::word::{Prim, Word};
-use gatewright_ir::{Result, ensure, ident};
+use gatewright_ir::{Ident, Result, ensure};
 
 /// Logic deeper than this many operators goes into a process. Icarus evaluates a chain of wires
 /// again for each input that changes, which takes quadratic time.
@@ -58,7 +60,7 @@ pub(super) fn name_expressions(
     writes: &Writes,
     style: &Style,
 ) -> Result<()> {
-    let uses = find_uses(&mut module.graph, &module.statements);
+    let uses = find_uses(&mut module.graph, &module.nets, &module.statements);
     let mut extents = vec![Extent::NAME; uses.len()];
     let mut named = Vec::new();
     for (index, &uses) in uses.iter().enumerate().filter(|(_, uses)| uses.count > 0) {
@@ -80,9 +82,15 @@ pub(super) fn name_expressions(
     module.nets.reserve_exact(named.len());
     // Expressions that have a hint choose their names first.
     let (hinted, unhinted): (Vec<Word>, Vec<Word>) =
-        named.iter().partition(|&&word| module.graph[word].hint.is_some());
-    for word in hinted.into_iter().chain(unhinted) {
-        add_net(module, names, word);
+        named.iter().partition(|&&word| module.graph[word].hint.is_some_and(is_meaningful));
+    for word in hinted {
+        add_net(module, word, names.fresh(module.graph[word].hint.unwrap_or_default()));
+    }
+    if !unhinted.is_empty() {
+        let hints = Hints::new(module);
+        for word in unhinted {
+            add_net(module, word, names.fresh(hints.name(module, word)));
+        }
     }
     for word in named {
         place(module, word, extents[word.0 as usize].depth);
@@ -91,7 +99,7 @@ pub(super) fn name_expressions(
 }
 
 /// Also pins what Verilog can only take by name, and notes what synthesis needs.
-fn find_uses(graph: &mut Graph, statements: &[Statement]) -> Vec<Uses> {
+fn find_uses(graph: &mut Graph, nets: &PrimaryMap<NetId, Net>, statements: &[Statement]) -> Vec<Uses> {
     let mut uses = vec![Uses::default(); graph.nodes.len()];
     let note = |graph: &mut Graph, uses: &mut [Uses], word: Word, moment, is_simulation: bool| {
         let uses = &mut uses[word.0 as usize];
@@ -119,7 +127,7 @@ fn find_uses(graph: &mut Graph, statements: &[Statement]) -> Vec<Uses> {
             let arg = graph.args(word)[position];
             note(graph, &mut uses, arg, moment, is_simulation);
             uses[arg.0 as usize].is_operand = true;
-            graph[arg].is_pinned |= takes_by_name(kind, position, graph[arg].kind);
+            graph[arg].is_pinned |= takes_by_name(kind, position, graph[arg].kind, nets);
         }
     }
     uses
@@ -144,9 +152,11 @@ fn each_statement(statements: &[Statement], mut visit: impl FnMut(&Statement, bo
 }
 
 /// Whether an expression needs a name for its argument at `position`.
-fn takes_by_name(user: Kind, position: usize, arg: Kind) -> bool {
+fn takes_by_name(user: Kind, position: usize, arg: Kind, nets: &PrimaryMap<NetId, Net>) -> bool {
     match (user, position) {
-        (Kind::Prim(Prim::Extract { .. }), _) => !matches!(arg, Kind::Net(_)),
+        (Kind::Prim(Prim::Extract { low, width }), _) => {
+            !matches!(arg, Kind::Net(net) if nets[net].data.can_select(low, width))
+        }
         (Kind::Prim(Prim::Select { .. }), 0) | (Kind::ParametricElement, _) => true,
         // Vivado is known to get arithmetic within an index wrong.
         (Kind::Prim(Prim::Select { .. }) | Kind::Word(_), _) => {
@@ -186,7 +196,7 @@ fn needs_name(module: &Module, word: Word, uses: Uses, extent: Extent, style: &S
         // A net is a name already, but may not number its bits as the IR does.
         Kind::Net(net) => {
             let data = &module.nets[net].data;
-            node.is_pinned && (data.bounds.is_some() || data.is_signed)
+            node.is_pinned && (data.bounds.is_some() || data.is_signed || data.selects_elements())
         }
         _ if node.is_pinned => true,
         _ if extent.terms == 1 && is_short(&module.graph, word) => false,
@@ -205,15 +215,20 @@ fn is_short(graph: &Graph, word: Word) -> bool {
         Kind::Constant(_) => {
             graph.bits(word).is_some_and(|bits| bits.significant_bits() <= 128 || bits.is_ones())
         }
-        Kind::Fill(_) | Kind::Parameter(_) | Kind::Text(_) | Kind::Call(_) => graph.args(word).is_empty(),
+        Kind::Fill(_) | Kind::Parameter(_) | Kind::Genvar(_) | Kind::Member(_) => true,
+        Kind::Text(_) | Kind::Call(_) => graph.args(word).is_empty(),
         kind => is_slice(kind),
     }
 }
 
-fn add_net(module: &mut Module, names: &mut Namespace, word: Word) {
+fn add_net(module: &mut Module, word: Word, name: Ident) {
     let node = &module.graph[word];
-    let name = names.fresh(node.hint.unwrap_or(ident!("_GEN")));
-    let kind = if node.moment > 0 { NetKind::Variable } else { NetKind::Wire };
+    let kind = match node.moment {
+        // What depends on a genvar alone must stay a constant, since it may index the target of an `assign`.
+        0 if node.is_static && node.scope > 0 => NetKind::Constant,
+        0 => NetKind::Wire,
+        _ => NetKind::Variable,
+    };
     let layout = if node.kind == Kind::Elements { Layout::Elements } else { Layout::Flat };
     let data = DataType { layout, ..DataType::flat(node.ty, node.width) };
     let mut net = Net { scope: node.scope, ..Net::new(name, kind, data, node.loc) };

@@ -21,7 +21,7 @@ impl Storage {
         match net.kind {
             NetKind::Variable => Some(Self::Net(id)),
             NetKind::Remote => Some(Self::Remote),
-            NetKind::Input | NetKind::Output | NetKind::InOut | NetKind::Wire => None,
+            _ => None,
         }
     }
 }

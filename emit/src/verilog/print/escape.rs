@@ -29,6 +29,12 @@ pub(crate) fn commented(text: &str) -> String {
         .to_owned()
 }
 
+/// A line of the design's comments, in a form that no tool takes for a command.
+pub(crate) fn comment_line(line: &str) -> String {
+    let line = commented(line);
+    if starts_command(line.trim_start()) { format!(": {line}") } else { line }
+}
+
 /// Whether a tool reads a comment that starts with this word as a command.
 pub(super) fn starts_command(word: &str) -> bool {
     let prefixes = ["verilator", "synopsys", "synthesis", "pragma", "cadence", "ambit"];

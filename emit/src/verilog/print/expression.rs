@@ -89,6 +89,10 @@ impl Printer<'_> {
                 self.size(size);
                 self.enclosed("'(", &[operand], ")");
             }
+            Expression::Cast(name, operand) => {
+                self.out.text(&name);
+                self.enclosed("'(", &[operand], ")");
+            }
             Expression::Signed(operand) => self.enclosed("$signed(", &[operand], ")"),
             Expression::Unsigned(operand) => self.enclosed("$unsigned(", &[operand], ")"),
             Expression::Call(function, arguments) => self.call(function, arguments),
@@ -148,9 +152,10 @@ impl Printer<'_> {
         match function {
             Function::System(name) => self.out.text("$").text(&name),
             Function::Macro(name) => self.out.text("`").text(&name),
+            Function::Declared(name) => self.out.text(&name),
         };
         let arguments = &self.expressions[arguments];
-        if !arguments.is_empty() {
+        if !arguments.is_empty() || matches!(function, Function::Declared(_)) {
             self.enclosed("(", arguments, ")");
         }
     }

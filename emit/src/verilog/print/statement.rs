@@ -48,6 +48,7 @@ impl Printer<'_> {
                 self.out.comment(&format!("A bind elsewhere makes the instance {instance}."));
             }
             ItemKind::IfDef { name, then, otherwise } => self.ifdef(name, then, otherwise),
+            ItemKind::Generate(head, blocks) => self.generate(head, blocks, item.loc),
             ItemKind::Simulation(items) => self.ifdef(SYNTHESIS, &[], items),
             ItemKind::Directive(directive) => self.out.text(&super::directive(directive)).end_verbatim(),
             ItemKind::Waived(warnings, items) => self.waived(*warnings, |p| p.items(items)),
@@ -146,9 +147,14 @@ impl Printer<'_> {
         self.out.text(")");
         self.attribute_comments(item.attributes, false);
         self.out.line("");
+        let mut labels = case.labels.iter();
         self.indented(|p| {
-            for (pattern, body) in &case.arms {
-                p.pattern(pattern);
+            for &(pattern, ref body) in &case.arms {
+                match (*pattern == CasePattern::Expression).then(|| labels.next()).flatten() {
+                    Some(&label) => p.expression(label, Binding::Or),
+                    None => p.pattern(pattern),
+                }
+                p.out.text(":");
                 p.body(body, false, Loc::UNKNOWN);
             }
         });
@@ -168,7 +174,6 @@ impl Printer<'_> {
             }
             _ => self.out.text("default"),
         };
-        self.out.text(":");
     }
 
     fn repeat(&mut self, repeat: &For, item: &Item) {

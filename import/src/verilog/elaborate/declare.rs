@@ -12,7 +12,23 @@ use gatewright_ir::{Attr, Bits, Body, Ident, Loc, Point, Result, ensure, ident};
 pub(super) type Overrides = [(Ident, Constant)];
 
 impl Elaborator<'_> {
-    /// The first round, for the items of a module or of the compilation unit.
+    /// What is declared outside of modules. A member of a package is known as `package::name`.
+    pub(super) fn declare_globals(mut self) -> Result<Scope> {
+        self.scopes.push(Scope::default());
+        for run in self.unit.declarations.chunk_by(|a, b| a.0 == b.0) {
+            let package = run[0].0;
+            self.scopes.extend(package.map(|_| Scope::default()));
+            run.iter().try_for_each(|(_, declaration)| self.declare(declaration, &[]).map(drop))?;
+            if let Some(package) = package {
+                let members = self.scopes.pop().unwrap_or_default().into_iter();
+                self.scopes[0]
+                    .extend(members.map(|(name, symbol)| (format!("{package}::{name}").into(), symbol)));
+            }
+        }
+        Ok(self.scopes.swap_remove(0))
+    }
+
+    /// The first round, for the items of a module.
     pub(super) fn declare_all(
         mut self,
         items: &[Item],

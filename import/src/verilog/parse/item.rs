@@ -5,7 +5,7 @@ use crate::verilog::lex::Kind;
 use crate::verilog::syntax::{
     Action, Attributes, Connection, Expression, Instance, Item, Module, Name, Role, Sampling, Trigger,
 };
-use gatewright_ir::{Result, ensure};
+use gatewright_ir::{Ident, Result, ensure};
 use rustc_hash::FxHashMap;
 
 impl Parser<'_> {
@@ -17,16 +17,44 @@ impl Parser<'_> {
                 self.unit.modules.push(module);
             } else if self.eat("bind") {
                 self.bind(attributes)?;
-            } else if matches!(self.symbol(), "typedef" | "parameter" | "localparam") {
-                let role = self.role().filter(|&role| role == Role::Typedef).unwrap_or(Role::LocalParameter);
-                let declaration = self.declared(role, attributes)?;
-                self.unit.items.push(Item::Declaration(declaration));
-                self.expect(";")?;
+            } else if self.eat("package") {
+                self.package()?;
+            } else if self.sees_outer_declaration() {
+                self.outer_declaration(None, attributes)?;
             } else if !self.eat(";") {
                 return Err(self.expected("`module`"));
             }
         }
         self.place_bound_instances()
+    }
+
+    fn sees_outer_declaration(&self) -> bool {
+        matches!(self.symbol(), "typedef" | "parameter" | "localparam")
+    }
+
+    fn outer_declaration(&mut self, package: Option<Ident>, attributes: Attributes) -> Result<()> {
+        let role = self.role().filter(|&role| role == Role::Typedef).unwrap_or(Role::LocalParameter);
+        let declaration = self.declared(role, attributes)?;
+        if let (Some(package), Role::Typedef) = (package, role) {
+            let qualified =
+                declaration.names.iter().map(|declarator| format!("{package}::{}", declarator.name.text));
+            self.types.extend(qualified.map(Ident::from));
+        }
+        self.unit.declarations.push((package, declaration));
+        self.expect(";")
+    }
+
+    fn package(&mut self) -> Result<()> {
+        let name = self.name()?.text;
+        self.expect(";")?;
+        while !self.eat("endpackage") {
+            let attributes = self.attributes()?;
+            if !self.sees_outer_declaration() {
+                return Err(self.expected("a typedef or a parameter"));
+            }
+            self.outer_declaration(Some(name), attributes)?;
+        }
+        self.skip_label()
     }
 
     fn bind(&mut self, attributes: Attributes) -> Result<()> {

@@ -6,9 +6,11 @@ use crate::comb::{Logic, Predicate};
 use crate::hw;
 use crate::sv::raise::Raiser;
 use crate::sv::raise::term::Term;
-use crate::sv::{Case, CasePattern, CaseStyle};
-use gatewright_ir::{Bits, Op, Result};
+use crate::sv::{Case, CasePattern, CaseStyle, ConstantX, ConstantZ};
+use crate::word::moved_operands;
+use gatewright_ir::{Bits, Body, Op, Result, Value, ensure};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 /// The most patterns that are looked at to learn whether a `case` is full.
 const COVER_STEPS: usize = 1 << 24;
@@ -19,6 +21,19 @@ struct Cube {
     /// The bits that are no wildcards.
     care: Bits,
     bits: Bits,
+}
+
+/// What the selector must be for an arm to run.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Test {
+    Within(Cube),
+    Equals(Value),
+}
+
+impl Test {
+    fn cube(&self) -> Option<&Cube> {
+        if let Self::Within(cube) = self { Some(cube) } else { None }
+    }
 }
 
 impl Cube {
@@ -53,24 +68,45 @@ impl Raiser<'_> {
         let width = ty.width().expect("selectors have been checked");
         let default = case.patterns.iter().position(|pattern| *pattern == CasePattern::Default);
         let mut otherwise = default.and_then(|index| op.inner(index));
-        let arm = |(index, pattern)| Some((Cube::of(pattern, case.style, width)?, op.inner(index)));
+        let mut labels = op.operands()[1..].iter().copied();
+        let is_exact = case.style.is_none_or(|style| style == CaseStyle::Exact);
+        let has_wildcards = !is_exact && labels.clone().any(|label| may_be_undefined(op.body(), label));
+        ensure!(!has_wildcards, op, "cannot be raised with an X or a Z in a label that is an expression");
+        let arm = |(index, pattern): (usize, &CasePattern)| {
+            let test = match pattern {
+                CasePattern::Expression => Test::Equals(labels.next()?),
+                _ => Test::Within(Cube::of(pattern, case.style, width)?),
+            };
+            Some((test, op.inner(index)))
+        };
         let arms = case.patterns.iter().enumerate().filter_map(arm);
-        let mut arms = arms.unique_by(|(cube, _)| cube.clone()).collect_vec();
+        let mut arms = arms.unique_by(|(test, _)| test.clone()).collect_vec();
 
         // If some pattern always matches, the last needs no test, and no variable holds its value.
-        let is_full = || match hw::enum_names(ty) {
-            Some(names) => arms.len() == names.len(),
-            None => covers_all(arms.iter().map(|(cube, _)| cube).collect(), width),
-        };
-        if default.is_none() && is_full() {
+        let cubes = arms.iter().filter_map(|(test, _)| test.cube()).collect_vec();
+        let is_exclusive = cubes.len() == arms.len() && cubes.iter().map(|cube| &cube.care).all_equal();
+        let is_full = default.is_none()
+            && hw::enum_names(ty)
+                .map_or_else(|| covers_all(cubes.clone(), width), |names| cubes.len() == names.len());
+        if is_full {
             otherwise = arms.pop().and_then(|(_, block)| block);
         }
-        let is_exclusive = arms.iter().map(|(cube, _)| &cube.care).all_equal();
         let mut choice = if is_exclusive { Choice::exclusive(guard) } else { Choice::new(guard) };
         let selector = self.operand(p, case.selector);
-        for (cube, block) in arms {
-            let cond = self.matches(&selector, &cube);
-            self.add_arm(p, &mut choice, &cond, block)?;
+        // The labels are read before any arm has run.
+        let mut conditions = Vec::new();
+        for (test, _) in &arms {
+            conditions.push(match test {
+                Test::Within(cube) => self.matches(&selector, cube),
+                Test::Equals(label) => {
+                    let label = self.operand(p, *label);
+                    let [selector, label] = [&selector, &label].map(|term| self.integer(term));
+                    self.b.compare(Predicate::Eq, selector, label).into()
+                }
+            });
+        }
+        for (cond, (_, block)) in conditions.iter().zip(arms) {
+            self.add_arm(p, &mut choice, cond, block)?;
         }
         self.close(p, choice, otherwise)
     }
@@ -87,6 +123,19 @@ impl Raiser<'_> {
         let expected = self.b.constant(&cube.bits);
         self.b.compare(Predicate::Eq, selector, expected).into()
     }
+}
+
+/// Whether bits of a `sv.constantX` or a `sv.constantZ` reach a value.
+fn may_be_undefined(body: &Body, value: Value) -> bool {
+    let (mut pending, mut seen) = (vec![value], FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        let Some(op) = body.definer(value).filter(|_| seen.insert(value)) else { continue };
+        if op.is::<ConstantX>() || op.is::<ConstantZ>() {
+            return true;
+        }
+        pending.extend(&op.operands()[moved_operands(op)]);
+    }
+    false
 }
 
 /// Whether every value is in one of the cubes, by Shannon expansion. It may miss that it is.

@@ -40,7 +40,8 @@ impl<'a> Lowering<'a> {
     /// Assigns all of a net.
     pub(super) fn set(&mut self, kind: Assignment, net: NetId, value: Word, loc: Loc) -> Statement {
         self.drivers[net].is_whole = true;
-        let target = self.target(net, None, None);
+        let (target, value) =
+            (self.target(net, None, None), self.converted(value, self.module.nets[net].data));
         let statement = self.at_this_moment(Action::Assign { kind, target, value }, loc);
         if kind == Assignment::Blocking {
             self.note_write(net);
@@ -60,7 +61,7 @@ impl<'a> Lowering<'a> {
         (target, value): (Value, Value),
         out: &mut Vec<Statement>,
     ) -> Result<()> {
-        let place = self.place(target)?;
+        let place = self.written_place(target)?;
         if self.body.ty(value).width() == Some(0) {
             return Ok(());
         }
@@ -117,6 +118,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn write(&mut self, op: OpRef, kind: Assignment, net: NetId, target: Word, value: Word) -> Statement {
+        let is_whole = self.module.graph.args(target).is_empty();
+        let value = if is_whole { self.converted(value, self.module.nets[net].data) } else { value };
         let statement = self.statement_for(op, Action::Assign { kind, target, value });
         if matches!(kind, Assignment::Blocking | Assignment::Force) {
             self.note_write(net);

@@ -17,10 +17,17 @@ impl<'a> Lowering<'a> {
             let argument = if port.is_output { None } else { arguments.next() };
             let (kind, loc) = match argument {
                 None => (NetKind::Output, self.unit.op.loc().with_written(port.location)),
+                Some(&value) if sv::InterfaceType::of(port.ty).is_some() => {
+                    (NetKind::Interface, self.body.loc(value))
+                }
                 Some(&value) if hw::referent(port.ty).is_some() => (NetKind::InOut, self.body.loc(value)),
                 Some(&value) => (NetKind::Input, self.body.loc(value)),
             };
-            let mut net = Net::new(name, kind, variable::port_type(port, loc)?, loc);
+            let data = match kind {
+                NetKind::Interface => self.interface_port(port.ty)?,
+                _ => variable::port_type(port, loc, &self.interfaces.types)?,
+            };
+            let mut net = Net::new(name, kind, data, loc);
             net.attributes = sv::Attribute::of_port(port).into();
             let has_bits = net.has_bits();
             let net = self.module.nets.push(net);
@@ -41,6 +48,8 @@ impl<'a> Lowering<'a> {
             }
             if op.is::<hw::Instance>() {
                 self.declare_outputs(op, outputs)?;
+            } else if op.is::<sv::InterfaceInstance>() {
+                self.declare_interface(op);
             } else if let Some((kind, fallback)) = net_for(op) {
                 self.declare_result(op, kind, fallback)?;
                 if variable::is_declaration(op) {
@@ -56,7 +65,7 @@ impl<'a> Lowering<'a> {
 
     fn add_scope(&mut self, block: Block) {
         let Some(parent) = self.body.parent(block) else { return };
-        let scope = if parent.is::<sv::IfDef>() {
+        let scope = if parent.is::<sv::IfDef>() || sv::is_generate(parent) {
             self.module.scopes.push(Scope::default());
             self.module.scopes.len() as ScopeId - 1
         } else {
@@ -71,7 +80,7 @@ impl<'a> Lowering<'a> {
         ensure!(is_placed, op, "cannot be within a process");
         let hint = declared_name(op).or(self.body.name(op.result(0))).unwrap_or(fallback);
         let name = self.interface.ops.get(&op.id()).copied().unwrap_or_else(|| self.names.fresh(hint));
-        let mut net = Net::new(name, kind, variable::data_type(op)?, op.loc());
+        let mut net = Net::new(name, kind, variable::data_type(op, &self.interfaces.types)?, op.loc());
         net.attributes = sv::Attribute::of(op).into();
         let net = self.add_local(net, op.block());
         self.nets.insert(op.result(0), net);

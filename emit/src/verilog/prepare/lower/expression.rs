@@ -19,7 +19,10 @@ impl<'a> Lowering<'a> {
             || op.is::<sv::ConstantZ>()
             || op.is::<hw::ParamValue>()
             || op.is::<sv::LocalParam>();
+        let member =
+            op.get::<hw::EnumConstant>().and_then(|constant| self.interfaces.types.member(constant.value));
         match Meaning::of(op) {
+            _ if let Some(name) = member => Ok(self.module.graph.push(Kind::Member(name), width, &[])),
             Some(meaning) if !is_leaf => self.logic(op, value, meaning, width),
             _ if width == Width::Fixed(0) => Ok(self.module.graph.int(0, 0)),
             _ => self.verilog_expression(op, width),
@@ -77,6 +80,13 @@ impl<'a> Lowering<'a> {
             sv::ConstantX {} => return Ok(self.module.graph.push(Kind::Fill(Fill::X), width, &[])),
             sv::ConstantZ {} => return Ok(self.module.graph.push(Kind::Fill(Fill::Z), width, &[])),
             sv::ConstantStr { text } => return Ok(self.string(text)),
+            sv::ConcatStr { parts } => {
+                let parts = parts.into_iter().map(|part| self.value(part)).collect::<Result<Vec<_>>>()?;
+                return Ok(self.module.graph.push(Kind::Strings, width, &parts));
+            }
+            sv::OpenArrayCast { input } => return self.value(input),
+            sv::ReadSignal { signal, .. } => return self.read_signal(op, signal.0),
+            sv::Call { .. } => self.call_expression(op, width)?,
             // Assertions become processes on their clocks, which see the values from before the edge.
             sv::Sampled { input } => return self.value(input),
             sv::System { function, arguments } => match self.cast(function, &arguments, width)? {
@@ -154,7 +164,7 @@ impl<'a> Lowering<'a> {
     /// A value or reference as the argument of a task, a function or text.
     pub(super) fn argument(&mut self, value: Value) -> Result<Word> {
         if self.is_reference(value) {
-            let place = self.place(value)?;
+            let place = self.written_place(value)?;
             return Ok(self.reference(&place));
         }
         let word = self.value(value)?;
@@ -201,7 +211,7 @@ impl<'a> Lowering<'a> {
     /// An operand of the user's text, which may select from it or assign to it, and so needs a name.
     fn operand(&mut self, value: Value) -> Result<Operand> {
         if self.is_reference(value) {
-            let place = self.place(value)?;
+            let place = self.written_place(value)?;
             return Ok(self.place_operand(&place, self.body.ty(value)));
         }
         let (whole, ty) = (self.argument(value)?, self.body.ty(value));
@@ -220,6 +230,7 @@ pub(super) fn system(name: &str) -> Function {
 /// Whether an expression must be evaluated once, in its place.
 pub(super) fn has_effect(op: OpRef) -> bool {
     op.is::<sv::VerbatimEffect>()
+        || op.is::<sv::Call>()
         || op.is::<sv::MacroEffect>()
         || op.get::<sv::System>().is_some_and(|call| !is_pure_function(&call.function))
 }

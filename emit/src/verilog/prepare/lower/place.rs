@@ -51,6 +51,9 @@ impl<'a> Lowering<'a> {
             }
             let error = || self.body.loc(reference).error("this cannot be written as Verilog");
             let op = self.body.definer(reference).ok_or_else(error)?;
+            if let Some(sv::GetModport { modport, .. }) = op.get() {
+                break Place::whole(self.modport(op, modport.0)?);
+            }
             if !variable::is_part(op) {
                 break self.remote(op)?;
             }
@@ -63,6 +66,20 @@ impl<'a> Lowering<'a> {
             reference = op.operands()[0];
         };
         parts.into_iter().rev().try_fold(whole, |place, op| self.part(place, op))
+    }
+
+    /// The same for a reference that may be written through. Writes to parts count in bits.
+    pub(super) fn written_place(&mut self, reference: Value) -> Result<Place> {
+        let place = self.place(reference)?;
+        let net = &self.module.nets[place.net];
+        if net.data.is_unpacked() || net.data.selects_elements() && !place.steps.is_empty() {
+            let error = self.body.loc(reference).error(format!(
+                "cannot write to the array `{}` in this way while it keeps its type",
+                net.name
+            ));
+            return Err(error.help("without `--types keep`, it is a flat vector"));
+        }
+        Ok(place)
     }
 
     /// The part of `place` that `op` refers to.
@@ -104,7 +121,7 @@ impl<'a> Lowering<'a> {
         let (mut name, mut part) = (head + &steps, None);
         let data = match target {
             Target::Signal(data) if suffix.is_empty() && data.ty.bits() == ty.bits() => data,
-            Target::Signal(data) => {
+            Target::Signal(data) if data.spelling.is_none() => {
                 let mut selection = Selection::read(data, false, suffix).map_err(|error| op.error(error))?;
                 let mut data = DataType::vector(ty, op.loc())?;
                 // A fixed part is a step, so that further steps can add to it.
@@ -119,9 +136,9 @@ impl<'a> Lowering<'a> {
                 name += selection.rest;
                 data
             }
-            Target::Module(_) | Target::Unknown => {
+            _ => {
                 name += suffix;
-                DataType::vector(ty, op.loc())?
+                DataType::kept(ty, op.loc(), &self.interfaces.types)?
             }
         };
         let net =

@@ -31,13 +31,6 @@ pub(super) enum Content {
 }
 
 impl<'a> Lowering<'a> {
-    /// Starts a net at zero, if the options ask for that.
-    pub(super) fn start_at_zero(&self, net: NetId, start: &mut Start) {
-        if self.style.init_zero {
-            start.contents.push((net, Content::Zero));
-        }
-    }
-
     /// Notes what each `sv.reg` and `sv.logic` of a block, or of a process in it, starts with.
     fn start_variables(&self, block: Block, start: &mut Start) -> Result<()> {
         for &op in self.variables.get(&block).into_iter().flatten() {
@@ -106,7 +99,8 @@ impl<'a> Lowering<'a> {
         let (data, loc) = (self.module.nets[net].data, self.module.nets[net].loc);
         let value = match content {
             Content::Zero if data.layout == Layout::Memory => {
-                return Ok(self.fill_memory(net, Action::Clear(net)));
+                let value = self.module.graph.push(Kind::Fill(Fill::Zero), data.width, &[]);
+                return Ok(self.fill_memory(net, Action::Fill { memory: net, value }));
             }
             Content::File(init) => {
                 let memory = self.target(net, None, None);
@@ -120,7 +114,7 @@ impl<'a> Lowering<'a> {
         Ok(self.set(Assignment::Blocking, net, value, loc))
     }
 
-    fn fill_memory(&mut self, memory: NetId, action: Action) -> Statement {
+    pub(super) fn fill_memory(&mut self, memory: NetId, action: Action) -> Statement {
         let statement = self.at_this_moment(action, self.module.nets[memory].loc);
         self.drivers[memory].is_whole = true;
         self.note_write(memory);

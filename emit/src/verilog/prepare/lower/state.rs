@@ -1,11 +1,12 @@
 //! Registers, memories, clock gates and dividers.
 //!
 //! Registers share a process for each clock and asynchronous reset, and within it an `if` for each
-//! synchronous reset. Muxes that may keep a register's value become `if`s too, which is the form
+//! reset. Muxes that may keep a register's value become `if`s too, which is the form
 //! in which tools find enables.
 
 use super::Lowering;
 use super::start::{Content, Start};
+use super::updates::Updates;
 use crate::verilog::prepare::model::{Action, Assignment, Statement, Trigger};
 use crate::verilog::prepare::net::{NetId, NetKind, Warning, Warnings};
 use gatewright_dialects::sv::Edge;
@@ -27,6 +28,8 @@ pub(super) struct State<'a> {
     processes: Map<Key, Clocked>,
     /// For each asynchronous reset, its registers and the values that it gives them.
     resets: Map<Word, Vec<(NetId, Value)>>,
+    /// The registers and memories that may start at random.
+    random: Vec<NetId>,
     /// Clock gates and dividers.
     clocks: Vec<Statement>,
 }
@@ -42,19 +45,12 @@ struct Key {
 struct Clocked {
     first: Op,
     waivers: Warnings,
-    /// By the reset, for the registers that have one.
-    updates: Map<Option<Word>, Updates>,
-}
-
-#[derive(Default)]
-struct Updates {
-    on_reset: Vec<Statement>,
-    otherwise: Vec<Statement>,
+    updates: Updates,
 }
 
 impl State<'_> {
     fn process(&mut self, key: Key, op: OpRef) -> &mut Clocked {
-        let new = || Clocked { first: op.id(), waivers: Warnings::NONE, updates: Map::default() };
+        let new = || Clocked { first: op.id(), waivers: Warnings::NONE, updates: Updates::default() };
         self.processes.entry(key).or_insert_with(new)
     }
 }
@@ -86,7 +82,7 @@ impl<'a> Lowering<'a> {
         }
         match register.preset {
             Some(preset) => state.start.contents.push((net, Content::Constant(preset.clone()))),
-            None => self.start_at_zero(net, &mut state.start),
+            None => self.start_by_option(net, state),
         }
         let mut key = Key { clock: self.clock(register.clock)?, async_reset: None, memory: None };
         let mut reset = None;
@@ -103,19 +99,26 @@ impl<'a> Lowering<'a> {
         if key.clock.or(key.async_reset).is_none() {
             return Ok(());
         }
-        let on_reset = reset.map(|(_, value)| self.update(op, value)).transpose()?;
-        let otherwise =
-            if key.clock.is_some() { self.updates(op, register.next, DEPTH)? } else { Vec::new() };
-        if on_reset.is_some() || !otherwise.is_empty() {
-            let process = state.process(key, op);
-            process
-                .waivers
-                .insert_if(Warning::MixedReset, key.async_reset.is_some() && self.has_mixed_reset(op.id()));
-            let updates = process.updates.entry(reset.map(|(signal, _)| signal)).or_default();
-            updates.on_reset.extend(on_reset);
-            updates.otherwise.extend(otherwise);
+        let process = state.process(key, op);
+        process
+            .waivers
+            .insert_if(Warning::MixedReset, key.async_reset.is_some() && self.has_mixed_reset(op.id()));
+        let mut updates = &mut process.updates;
+        if let Some((signal, value)) = reset {
+            let [on_reset, otherwise] = updates.under(signal);
+            on_reset.push(self.update(op, value)?);
+            updates = otherwise;
         }
-        Ok(())
+        if key.clock.is_some() { self.add_updates(op, register.next, DEPTH, updates) } else { Ok(()) }
+    }
+
+    /// Gives state that has no first value the one that the options ask for.
+    fn start_by_option(&self, net: NetId, state: &mut State) {
+        if self.style.init_zero {
+            state.start.contents.push((net, Content::Zero));
+        } else if self.style.init_random && self.module.nets[net].has_bits() {
+            state.random.push(net);
+        }
     }
 
     /// `register <= value;`
@@ -124,18 +127,22 @@ impl<'a> Lowering<'a> {
         Ok(self.set(Assignment::Nonblocking, self.nets[&register.result(0)], word, register.loc()))
     }
 
-    fn updates(&mut self, op: OpRef, next: Value, depth: u32) -> Result<Vec<Statement>> {
+    fn add_updates(&mut self, op: OpRef, next: Value, depth: u32, updates: &mut Updates) -> Result<()> {
         let register = op.result(0);
-        match self.own_mux(next) {
-            _ if next == register => Ok(Vec::new()),
-            Some(mux) if self.may_hold(register, next, depth) => {
-                let cond = self.value(mux.cond)?;
-                let then = self.updates(op, mux.on_true, depth - 1)?;
-                let otherwise = self.updates(op, mux.on_false, depth - 1)?;
-                Ok(self.branch(cond, then, otherwise))
+        let Some(mux) = self.own_mux(next).filter(|_| self.may_hold(register, next, depth)) else {
+            if next != register {
+                updates.push(self.update(op, next)?);
             }
-            _ => Ok(vec![self.update(op, next)?]),
+            return Ok(());
+        };
+        let (cond, sides) = (self.value(mux.cond)?, [mux.on_true, mux.on_false]);
+        if let Some(known) = self.module.graph.bits(cond) {
+            return self.add_updates(op, sides[usize::from(known.is_zero())], depth - 1, updates);
         }
+        sides
+            .into_iter()
+            .zip(updates.under(cond))
+            .try_for_each(|(side, updates)| self.add_updates(op, side, depth - 1, updates))
     }
 
     /// The mux that defines `value`, if nothing else needs it.
@@ -150,22 +157,23 @@ impl<'a> Lowering<'a> {
             || depth > 0 && self.own_mux(next).is_some_and(|mux| holds(mux.on_true) || holds(mux.on_false))
     }
 
-    /// `if`, in its shortest form.
-    fn branch(&mut self, cond: Word, then: Vec<Statement>, otherwise: Vec<Statement>) -> Vec<Statement> {
-        let action = match self.module.graph.bits(cond) {
-            Some(known) => return if known.is_zero() { otherwise } else { then },
-            None if !then.is_empty() => Action::If { cond, then, otherwise },
-            None if otherwise.is_empty() => return Vec::new(),
-            None => Action::If { cond: self.module.graph.not(cond), then: otherwise, otherwise: then },
-        };
-        vec![Statement::new(action, Loc::UNKNOWN)]
+    /// Statements under an `if`, unless its condition is a constant.
+    fn guarded(&mut self, cond: Word, then: Vec<Statement>) -> Vec<Statement> {
+        match self.module.graph.bits(cond) {
+            _ if then.is_empty() => then,
+            Some(known) if known.is_zero() => Vec::new(),
+            Some(_) => then,
+            None => vec![Statement::new(Action::If { cond, then, otherwise: Vec::new() }, Loc::UNKNOWN)],
+        }
     }
 
     fn memory(&mut self, op: OpRef, memory: seq::FirMem, state: &mut State) -> Result<()> {
         let is_lowered = (memory.read_latency, memory.write_latency) == (0, 1);
         ensure!(is_lowered, op, "needs the pass `lower-seq-firmem` first");
         let net = self.nets[&op.result(0)];
-        self.start_at_zero(net, &mut state.start);
+        if memory.init.is_none() || self.style.init_zero {
+            self.start_by_option(net, state);
+        }
         state.start.contents.extend(memory.init.map(|init| (net, Content::File(init))));
         Ok(())
     }
@@ -191,16 +199,16 @@ impl<'a> Lowering<'a> {
             let target = self.target(memory, Some(address), part);
             let write =
                 self.statement_for(op, Action::Assign { kind: Assignment::Nonblocking, target, value });
-            writes.extend(self.branch(is_selected, vec![write], Vec::new()));
+            writes.extend(self.guarded(is_selected, vec![write]));
         }
         if let Some(enable) = port.enable {
             let enable = self.value(enable)?;
-            writes = self.branch(enable, writes, Vec::new());
+            writes = self.guarded(enable, writes);
         }
         if !writes.is_empty() {
             let process =
                 state.process(Key { clock: Some(clock), async_reset: None, memory: Some(memory) }, op);
-            process.updates.entry(None).or_default().otherwise.extend(writes);
+            writes.into_iter().for_each(|write| process.updates.push(write));
             self.drivers[memory].is_whole = true;
             self.drivers[memory].note_process(process.first);
         }
@@ -220,7 +228,7 @@ impl<'a> Lowering<'a> {
         } else {
             let is_low = self.module.graph.not(clock);
             let follow = self.set(Assignment::Blocking, latch, enable, loc);
-            let body = self.branch(is_low, vec![follow], Vec::new());
+            let body = self.guarded(is_low, vec![follow]);
             state.clocks.push(Statement::process(Trigger::Latch, body, Warnings::NONE, loc));
         }
         let is_open = self.read_net(latch);
@@ -261,39 +269,33 @@ impl<'a> Lowering<'a> {
     ) -> Result<()> {
         for (key, process) in state.processes {
             let events = key.clock.into_iter().chain(key.async_reset).map(|signal| (Edge::Rising, signal));
-            let mut body = Vec::new();
-            for (reset, Updates { on_reset: then, otherwise }) in process.updates {
-                match reset {
-                    Some(cond) => {
-                        body.push(Statement::new(Action::If { cond, then, otherwise }, Loc::UNKNOWN))
-                    }
-                    None => body.extend(otherwise),
-                }
-            }
-            out.push(Statement::process(
-                Trigger::Edges(events.collect()),
-                body,
-                process.waivers,
-                Loc::UNKNOWN,
-            ));
+            let (trigger, body) =
+                (Trigger::Edges(events.collect()), process.updates.into_statements(&mut self.module.graph));
+            out.extend(
+                (!body.is_empty()).then(|| Statement::process(trigger, body, process.waivers, Loc::UNKNOWN)),
+            );
         }
-        out.extend(self.reset_at_start(block, state.resets)?);
+        match self.simulation_start(block, &state.random, state.resets)? {
+            Some(process) if !state.random.is_empty() => out.extend(self.with_random_macros(process)),
+            process => out.extend(process),
+        }
         out.extend(state.clocks);
         Ok(())
     }
 
-    /// An asynchronous reset that is high from time 0 has no edge, so in simulation a process must
-    /// look at its level once.
-    fn reset_at_start(
+    /// The process that gives random values, and then looks at the level of each asynchronous
+    /// reset: one that is high from time 0 has no edge.
+    fn simulation_start(
         &mut self,
         block: Block,
+        random: &[NetId],
         resets: Map<Word, Vec<(NetId, Value)>>,
     ) -> Result<Option<Statement>> {
-        if resets.is_empty() {
+        if resets.is_empty() && random.is_empty() {
             return Ok(None);
         }
         let process = self.within_process(Trigger::Initial, &[], block, Loc::UNKNOWN, |this| {
-            let mut body = Vec::new();
+            let mut body = if random.is_empty() { Vec::new() } else { this.randomise(random) };
             for (reset, registers) in resets {
                 let moment = this.module.graph.cursor.moment;
                 let then = this.branch_of_process(|this| {

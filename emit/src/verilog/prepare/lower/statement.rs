@@ -20,7 +20,12 @@ impl<'a> Lowering<'a> {
 
     fn dispatch(&mut self, op: OpRef<'a>, out: &mut Vec<Statement>) -> Result<()> {
         use Assignment::{Blocking, Continuous, Force, Nonblocking};
-        if op.is::<hw::Output>() || variable::is_declaration(op) {
+        // A `bind` is written after its module.
+        if op.is::<hw::Output>()
+            || variable::is_declaration(op)
+            || op.is::<sv::Bind>()
+            || op.is::<sv::BindInterface>()
+        {
             return Ok(());
         }
         if is_process(op) {
@@ -34,6 +39,9 @@ impl<'a> Lowering<'a> {
             sv::NonblockingAssign { target, value } =>
                 return self.assign(op, Nonblocking, (target, value), out),
             sv::Force { target, value } => return self.assign(op, Force, (target, value), out),
+            assign @ sv::AssignSignal { .. } => return self.assign_signal(op, assign, out),
+            sv::InterfaceInstance { bound, .. } => self.interface_instance(op, bound)?,
+            sv::ProceduralCall { .. } => return self.call_statement(op, out),
             hw::Wire { input, .. } => return self.value(input).map(|word| self.drive_result(op, word, out)),
             sv::LocalParam { value, .. } => {
                 let word = self.parameter(op, value, Width::of(op.ty()));
@@ -51,7 +59,7 @@ impl<'a> Lowering<'a> {
                 then: self.sequential_block(op.inner(0))?,
                 otherwise: self.sequential_block(op.inner(1))?,
             },
-            case @ sv::Case { .. } => self.case(op, case)?,
+            case @ sv::LabelledCase { .. } => self.case(op, case)?,
             repeat @ sv::For { .. } => self.repeat(op, repeat)?,
             sv::IfDef { name } => self.conditional(op, name.0, Self::scope_branch)?,
             sv::ProceduralIfDef { name } => self.conditional(op, name.0, Self::procedural_branch)?,
@@ -59,15 +67,12 @@ impl<'a> Lowering<'a> {
                 self.verbatim(op, &text, Width::None).map(|word| self.user_text(word))?,
             sv::MacroRef { name, .. } =>
                 self.macro_call(op, name.0, Width::None).map(|word| self.user_text(word))?,
-            emit::Verbatim { text } => {
-                let graph = &mut self.module.graph;
-                graph.texts.push(vec![text.to_string()]);
-                let word = graph.push(Kind::Text(graph.texts.len() as u32 - 1), Width::None, &[]);
-                self.user_text(word)
-            }
+            emit::Verbatim { text } => self.plain_statement(&text),
             _ =>
                 if op.is::<hw::Instance>() {
                     self.instance(op)?
+                } else if sv::is_generate(op) {
+                    self.generate(op)?
                 } else if let Some(directive) = text::directive(op, self.interfaces)? {
                     Action::Directive(Box::new(directive))
                 } else {
@@ -91,6 +96,14 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// Text without operands.
+    pub(super) fn plain_statement(&mut self, text: &str) -> Action {
+        let graph = &mut self.module.graph;
+        graph.texts.push(vec![text.to_owned()]);
+        let word = graph.push(Kind::Text(graph.texts.len() as u32 - 1), Width::None, &[]);
+        self.user_text(word)
+    }
+
     fn user_text(&mut self, text: Word) -> Action {
         self.note_storage_write(Storage::Unknown);
         Action::Verbatim(text)
@@ -106,7 +119,7 @@ impl<'a> Lowering<'a> {
         Ok(Action::IfDef { name: text::macro_name(symbol, self.interfaces), branches })
     }
 
-    fn scope_branch(&mut self, op: OpRef<'a>, region: usize) -> Result<Branch> {
+    pub(super) fn scope_branch(&mut self, op: OpRef<'a>, region: usize) -> Result<Branch> {
         let Some((block, &scope)) =
             op.inner(region).and_then(|block| Some((block, self.scopes.get(&block)?)))
         else {
@@ -124,13 +137,15 @@ impl<'a> Lowering<'a> {
         Ok(Branch { scope: None, statements })
     }
 
-    fn case(&mut self, op: OpRef<'a>, case: sv::Case) -> Result<Action> {
-        let selector = match self.value(case.selector)? {
-            word if self.module.graph.width(word) == 0 => self.module.graph.int(1, 0),
-            word => word,
+    fn case(&mut self, op: OpRef<'a>, case: sv::LabelledCase) -> Result<Action> {
+        let mut with_bits = |value| {
+            let word = self.value(value)?;
+            Ok(if self.module.graph.width(word) == 0 { self.module.graph.int(1, 0) } else { word })
         };
+        let selector = with_bits(case.selector)?;
+        let labels = case.labels.into_iter().map(with_bits).collect::<Result<_>>()?;
         // Icarus does not know `unique0`, which changes nothing in two values.
-        let qualifier = case.qualifier().filter(|&word| word != ident!("unique0"));
+        let qualifier = op.view::<sv::Case>().qualifier().filter(|&word| word != ident!("unique0"));
         let default = case.patterns.iter().position(|pattern| *pattern == CasePattern::Default);
         let mut arms = Vec::new();
         for (region, pattern) in case.patterns.into_iter().enumerate() {
@@ -143,7 +158,7 @@ impl<'a> Lowering<'a> {
             self.sequential_block(default.and_then(|region| op.inner(region)))?,
         ));
         let style = case.style.unwrap_or(CaseStyle::Exact);
-        Ok(Action::Case(Box::new(Case { qualifier, style, selector, arms })))
+        Ok(Action::Case(Box::new(Case { qualifier, style, selector, labels, arms })))
     }
 
     fn repeat(&mut self, op: OpRef<'a>, repeat: sv::For) -> Result<Action> {

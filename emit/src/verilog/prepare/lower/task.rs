@@ -51,6 +51,7 @@ impl<'a> Lowering<'a> {
                 self.report("warning", None, message, &arguments)?,
             sv::Info { arguments, message } => self.report("info", None, message, &arguments)?,
             sv::ElaborationInfo { arguments, message } => self.report("info", None, message, &arguments)?,
+            sv::Deposit { target, value } => self.report("deposit", None, None, &[target, value])?,
             sv::Release { target } => Action::Release(self.argument(target)?),
             sv::Alias { nets } =>
                 Action::Alias(nets.into_iter().map(|net| self.argument(net)).collect::<Result<_>>()?),

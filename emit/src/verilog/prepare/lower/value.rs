@@ -233,6 +233,9 @@ impl<'a> Lowering<'a> {
         if !net.has_bits() {
             return graph.int(0, 0);
         }
+        if net.data.is_unpacked() {
+            return self.read_elements(id);
+        }
         let word = graph.push(Kind::Net(id), net.data.width, &[]);
         let node = &mut graph[word];
         (node.ty, node.scope) = (net.data.ty, node.scope.max(net.scope));

@@ -5,6 +5,7 @@
 //! shares no code with the pass. `PROPTEST_CASES=10000 cargo test --test lowerings` tries more.
 
 mod bench;
+mod calls;
 mod memories;
 mod registers;
 mod tasks;
@@ -14,6 +15,8 @@ mod text;
 #[test]
 fn every_pass_is_covered() {
     let covered = [
+        "sv-inline-functions",
+        "lower-sim-calls",
         "hw-memory-sim",
         "lower-seq-fifo",
         "lower-seq-hlmem",

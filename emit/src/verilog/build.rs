@@ -83,8 +83,10 @@ fn ports(module: &prepare::Module) -> impl Iterator<Item = NetId> {
 fn port_waivers(module: &prepare::Module) -> Warnings {
     let mut waivers = Warnings::NONE;
     for port in ports(module).map(|port| &module.nets[port]) {
-        waivers.insert_if(Warning::CxxWord, module.is_visible && is_cxx_word(port.name));
-        waivers.insert_if(Warning::HiddenName, port.name.starts_with('\\'));
+        // Only a word that some tool reserves is escaped.
+        let is_escaped = port.name.starts_with('\\');
+        waivers.insert_if(Warning::CxxWord, is_escaped || module.is_visible && is_cxx_word(port.name));
+        waivers.insert_if(Warning::HiddenName, is_escaped);
         waivers
             .insert_if(Warning::AscendingRange, port.data.bounds.is_some_and(|bounds| bounds.is_ascending()));
     }

@@ -82,7 +82,7 @@ struct Elaborator<'a> {
     /// Where the next op goes, and where it comes from.
     block: Block,
     loc: Loc,
-    /// The nets and variables that have been read, and those that have been driven, in order.
+    /// The nets and variables that have been read, and those that have been changed at once, in order.
     reads: Vec<Root>,
     writes: Vec<Value>,
     is_clocked: bool,

@@ -67,7 +67,7 @@ fn definition(op: OpRef) -> Option<(Ident, Definition)> {
 fn inline_calls(body: &mut Body, definitions: &FxHashMap<Ident, Definition>) -> Result<()> {
     for (op, call) in body.all::<sv::Call>() {
         if definitions.contains_key(&call.function.0) {
-            move_into_process(body, op, call)?;
+            move_into_process(body, op)?;
         }
     }
     let most_ops = body.op_count() + ADDED_OPS;
@@ -95,7 +95,8 @@ fn inline_calls(body: &mut Body, definitions: &FxHashMap<Ident, Definition>) -> 
     Ok(())
 }
 
-fn move_into_process(body: &mut Body, op: Op, sv::Call { arguments, function }: sv::Call) -> Result<()> {
+fn move_into_process(body: &mut Body, op: Op) -> Result<()> {
+    let sv::Call { arguments, function } = body.op(op).view();
     let b = &mut Builder::before(body, op);
     let ty = b.op(op).ty();
     let result = sv::Logic { name: format!("{}_result", function.0).into(), inner_sym: None };

@@ -113,9 +113,10 @@ impl<'m> Builder<'m> {
 
     /// Builds what may not run.
     pub(super) fn skippably<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
+        let depth = self.temporaries.depth;
         self.temporaries.depth += 1;
         let built = build(self);
-        self.temporaries.depth -= 1;
+        self.temporaries.depth = depth;
         built
     }
 }

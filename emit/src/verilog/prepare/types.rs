@@ -15,7 +15,7 @@ use crate::verilog::options::Style;
 use gatewright_dialects::hw::{self, Alias, Array, Field, Record};
 use gatewright_dialects::sv;
 use gatewright_ir::{Attr, Design, Ident, Op, OpRef, Type, ident};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -235,9 +235,15 @@ impl Types {
 
 /// Every alias in a type, at any depth.
 fn aliases_in(ty: Type) -> impl Iterator<Item = Alias> {
-    let mut aliases = Vec::new();
-    Attr::from(ty).walk(|part| aliases.extend(part.as_type().and_then(Alias::of)));
-    aliases.into_iter()
+    let (mut parts, mut next) = (IndexSet::<Type, FxBuildHasher>::from_iter([ty]), 0);
+    while let Some(&part) = parts.get_index(next) {
+        next += 1;
+        parts.extend(Alias::of(part).map(|alias| alias.ty));
+        parts.extend(Array::of(part).map(|array| array.element));
+        let fields = Record::of_struct(part).or(Record::of_union(part)).into_iter().flat_map(Record::fields);
+        parts.extend(fields.map(|field| field.ty));
+    }
+    parts.into_iter().filter_map(Alias::of)
 }
 
 /// `[7:0]`, or nothing for one bit.

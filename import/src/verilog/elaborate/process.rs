@@ -169,6 +169,10 @@ impl<'a> Elaborator<'a> {
     ) -> Result<Op> {
         self.loc = loc;
         let target = self.driven(place, loc)?;
+        if kind == Some(Assignment::Nonblocking) {
+            // It takes effect only when the process has ended.
+            self.writes.pop();
+        }
         let value = self.value(bits);
         let ty = gatewright_dialects::hw::referent(self.body.ty(target)).expect("it is a reference");
         let value = self.builder().cast(value, ty);

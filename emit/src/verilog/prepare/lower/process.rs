@@ -171,17 +171,38 @@ impl<'a> Lowering<'a> {
     /// The statements of a block within a process. Each op runs at a moment of its own.
     pub(super) fn sequential_block(&mut self, block: Option<Block>) -> Result<Vec<Statement>> {
         self.branch_of_process(|this| {
-            let mut statements = Vec::new();
+            let (mut statements, mut follows_if) = (Vec::new(), false);
             for op in block.into_iter().flat_map(|block| this.body.ops(block)) {
                 if this.is_expression(op) {
                     this.expression_in_place(op, &mut statements)?;
                 } else {
                     this.statement(op, &mut statements)?;
                 }
+                if std::mem::replace(&mut follows_if, op.is::<sv::If>()) && op.is::<sv::If>() {
+                    this.join_last_ifs(&mut statements);
+                }
                 this.tick();
             }
             Ok(statements)
         })
+    }
+
+    /// Makes one `if` of the last two statements, if they have one condition and no `else`.
+    fn join_last_ifs(&self, statements: &mut Vec<Statement>) {
+        let [.., first, second] = &mut statements[..] else { return };
+        let is_undisturbed = self.writes.unchanged_until(Storage::Unknown, first.moment) >= second.moment;
+        let is_alike = first.is_simulation == second.is_simulation
+            && first.attributes.is_empty()
+            && second.attributes.is_empty();
+        if let Action::If { cond, then, otherwise } = &mut first.action
+            && let Action::If { cond: next_cond, then: next_then, otherwise: next_otherwise } =
+                &mut second.action
+            && (is_undisturbed && is_alike && cond == next_cond)
+            && (otherwise.is_empty() && next_otherwise.is_empty())
+        {
+            then.append(next_then);
+            statements.pop();
+        }
     }
 
     /// Lowers statements that may not run. What they compute is of no use after them.

@@ -212,7 +212,8 @@ impl Body {
         &self.blocks[block].arguments
     }
 
-    pub(crate) fn label(&self, block: Block) -> Option<Ident> {
+    /// The label of a block, without its `^`.
+    pub fn label(&self, block: Block) -> Option<Ident> {
         self.blocks[block].label
     }
 

@@ -45,7 +45,7 @@ pub(crate) fn properties() -> Ident {
     ident!("<properties>")
 }
 
-/// The attribute in which an op of an unknown kind keeps the labels of its successors.
+/// The attribute in which an op keeps the labels of its successors.
 pub(crate) fn successors() -> Ident {
     ident!("<successors>")
 }

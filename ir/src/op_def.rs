@@ -33,6 +33,10 @@ pub enum Trait {
     Isolated,
     /// The blocks of its regions may have arguments, as those of a unit may.
     Arguments,
+    /// Its regions may have several blocks, which name one another as [successors](OpRef::successor).
+    Blocks,
+    /// Within its regions, custom syntax may leave out the name of its own dialect.
+    DefaultDialect,
 }
 
 /// How many of something an op has.

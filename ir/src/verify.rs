@@ -145,6 +145,7 @@ fn region_shape(op: OpRef, body: &Body, region: Region, optional: bool) -> Resul
     let block = match *body.blocks(region) {
         [] if optional => return Ok(()),
         [block] => block,
+        [block, ..] if op.has(Trait::Blocks) => block,
         ref blocks => {
             return Err(op.error(format!("expects one block in a region, but has {}", blocks.len())));
         }

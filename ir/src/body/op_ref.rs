@@ -165,6 +165,12 @@ impl<'a> OpRef<'a> {
         self.body.blocks(*self.regions().get(index)?).first().copied()
     }
 
+    /// The [label](Body::label) of the block that comes after it, if it names exactly one.
+    pub fn successor(self) -> Option<Ident> {
+        let [label] = self.attr(crate::builtin::successors())?.as_array()? else { return None };
+        label.as_string()
+    }
+
     /// The ops in the first block of the region at `index`.
     pub fn inner_ops(self, index: usize) -> impl Iterator<Item = OpRef<'a>> + Clone {
         self.inner(index).into_iter().flat_map(|block| self.body.ops(block))

@@ -180,6 +180,8 @@ impl Format {
                     });
                     if parts.all(|present| present) {
                         self.print_elements(inner, p, groups, region);
+                    } else {
+                        *region += inner.iter().filter(|element| matches!(element, Element::Region)).count();
                     }
                 }
             }
@@ -278,6 +280,7 @@ fn is_next(elements: &[Element], p: &mut OpParser) -> bool {
     match elements.first() {
         Some(&Element::Literal(token, older)) => p.sees(token) || older.is_some_and(|older| p.sees(older)),
         Some(Element::Operand(_)) => p.peek() == b'%',
+        Some(Element::Region) => p.sees("{"),
         Some(&Element::Attr(index)) => {
             let (start, parse) = (p.position, p.state.def.attrs[index].parse);
             // A string that starts a line is the name of the next op, in generic form.

@@ -56,6 +56,8 @@ pub(super) struct BodyParser<'a> {
     scoped: Vec<&'a str>,
     forward: FxHashMap<&'a str, SmallVec<[Forward; 1]>>,
     depth: u32,
+    /// The dialect whose name the ops of the region at hand may leave out.
+    default_dialect: &'static str,
     /// `None` within a unit.
     pub(super) deferred: Option<Vec<Deferred<'a>>>,
 }
@@ -72,7 +74,7 @@ pub struct OpParser<'p, 'a> {
 impl<'a> BodyParser<'a> {
     pub(super) fn new(parser: Parser<'a>, deferred: Option<Vec<Deferred<'a>>>) -> Self {
         let (body, defined, scoped, forward) = Default::default();
-        Self { parser, body, defined, scoped, forward, depth: 0, deferred }
+        Self { parser, body, defined, scoped, forward, depth: 0, default_dialect: "builtin", deferred }
     }
 
     pub(super) fn unit(mut self, job: &Deferred<'a>) -> Result<Body> {
@@ -214,8 +216,8 @@ impl<'a> BodyParser<'a> {
             true => self.parser.string_text()?,
             false => self.parser.word().map_err(|_| self.parser.expected("an op"))?.into(),
         };
-        let builtin = || registry.op(&format!("builtin.{name}")).filter(|_| !generic);
-        if let Some(def) = registry.op(&name).or_else(builtin) {
+        let prefixed = || registry.op(&format!("{}.{name}", self.default_dialect)).filter(|_| !generic);
+        if let Some(def) = registry.op(&name).or_else(prefixed) {
             return Ok(def);
         }
         let dialect = name.split_once('.').map(|(dialect, _)| dialect);
@@ -418,6 +420,13 @@ impl<'a> OpParser<'_, 'a> {
         self.any_region(Some(arguments))
     }
 
+    /// `^label`, which becomes the op's [successor](crate::OpRef::successor).
+    pub fn successor(&mut self) -> Result<()> {
+        let label = self.prefixed(b'^', "a block label")?;
+        self.set(builtin::successors(), Attr::array([Attr::string(label)]));
+        Ok(())
+    }
+
     /// Gives the op a region without a block.
     pub fn absent_region(&mut self) {
         self.regions.push(self.reader.body.add_region());
@@ -442,9 +451,12 @@ impl<'a> OpParser<'_, 'a> {
         let limit = limits::REGION_DEPTH;
         ensure!(reader.depth < limit, reader.parser.loc(), "regions nest past the limit of {limit} levels");
         let (region, outer) = (reader.body.add_region(), reader.scoped.len());
+        let dialect = if def.has(Trait::DefaultDialect) { def.dialect() } else { "builtin" };
+        let outer_dialect = std::mem::replace(&mut reader.default_dialect, dialect);
         reader.depth += 1;
         stacker::maybe_grow(128 << 10, 2 << 20, || reader.blocks(region, def, arguments))?;
         reader.depth -= 1;
+        reader.default_dialect = outer_dialect;
         reader.scoped.drain(outer..).for_each(|name| reader.defined.remove(name));
         self.regions.push(region);
         Ok(())

@@ -172,7 +172,8 @@ impl<'a> OpPrinter<'a> {
     }
 
     fn dict_between(&mut self, open: &str, shown: impl Fn(Ident) -> bool, close: &str) -> &mut Self {
-        let entries = self.op.attrs().iter().copied().filter(|entry: &NamedAttr| shown(entry.0));
+        let is_shown = |entry: &NamedAttr| shown(entry.0) && entry.0 != builtin::successors();
+        let entries = self.op.attrs().iter().copied().filter(is_shown);
         if entries.clone().next().is_some() {
             self.space().text(open.trim_end_matches('{')).dict(entries).text(close);
         }
@@ -282,8 +283,7 @@ impl<'a> OpPrinter<'a> {
             let labelled = |block| !body.arguments(block).is_empty() || body.first_op(block).is_none();
             self.text(" (").list(regions, |p, region| _ = p.blocks(region, labelled)).text(")");
         }
-        let hidden = [builtin::successors(), builtin::properties()];
-        self.dict_between("{", |name| !op.def().defines(name) && !hidden.contains(&name), "");
+        self.dict_between("{", |name| !op.def().defines(name) && name != builtin::properties(), "");
         self.text(" : ").op_signature();
     }
 }

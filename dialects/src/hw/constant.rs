@@ -8,7 +8,7 @@ use gatewright_ir::text::{OpParser, OpPrinter};
 use gatewright_ir::{
     Attr, AttrField, Bits, Builder, Constraint, Ident, OpRef, Result, Scope, Trait, Type, Value,
 };
-use gatewright_ir::{ensure, ident, ops};
+use gatewright_ir::{TypeKind, ensure, ident, ops};
 use smallvec::smallvec;
 
 const SIZED: Constraint = Constraint::new("of a known width", |ty| ty.bits().is_some());
@@ -124,7 +124,9 @@ fn pack(attr: Attr, ty: Type) -> Result<Bits, String> {
             .filter(|_| ty == seq::clock_type())
             .map(|level| Bits::from_bool(level.0))
     };
-    let number = attr.as_bits().filter(|bits| Some(bits.width()) == ty.as_int()).cloned();
+    let is_integer =
+        matches!(ty.canonical().kind(), TypeKind::Int(_) | TypeKind::Signed(_) | TypeKind::Unsigned(_));
+    let number = attr.as_bits().filter(|bits| is_integer && Some(bits.width()) == ty.width()).cloned();
     number
         .or_else(named)
         .or_else(level)

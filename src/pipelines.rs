@@ -60,6 +60,8 @@ impl VerilogFlow {
     pub fn pipeline(&self, registry: &Registry) -> Result<Pipeline> {
         let mut pipeline = Pipeline::new(Anchor::Design);
         if let Some(top) = &self.top {
+            // The top may be a state machine or a test, or use one.
+            pipeline.extend_from_text(registry, "lower-to-modules")?;
             pipeline.add(hw::passes::keep_top().with("top", top)?)?;
         }
         if self.memory_modules {

@@ -1,5 +1,7 @@
 //! The `om` dialect: metadata about a design. It is read and written, and yields no hardware.
 
+mod older;
+
 use crate::family::families;
 use gatewright_ir::text::{ArgumentNames, OpParser, OpPrinter, Quoted};
 use gatewright_ir::{
@@ -14,7 +16,7 @@ const ANY: Constraint = Constraint::ANY;
 
 /// The dialect. Its types and attributes are kept as text.
 pub fn dialect() -> Dialect {
-    Dialect::new("om").ops([classes(), arithmetic(), ops()].concat())
+    Dialect::new("om").ops([classes(), arithmetic(), ops(), older::ops()].concat()).upgrade(older::upgrade)
 }
 
 const fn class(def: OpDef) -> OpDef {
@@ -48,7 +50,17 @@ families! {
         /// A shift to the left.
         Shl = "om.integer.shl",
         /// A shift to the right.
-        Shr = "om.integer.shr"
+        Shr = "om.integer.shr",
+        /// Bitwise and, of builtin integers.
+        And = "om.integer.and",
+        /// Bitwise or, of builtin integers.
+        Or = "om.integer.or",
+        /// Bitwise exclusive or, of builtin integers.
+        Xor = "om.integer.xor",
+        /// Bitwise and, of `!om.integer`s.
+        BitAnd = "om.integer.bitand",
+        /// Bitwise or, of `!om.integer`s.
+        BitOr = "om.integer.bitor"
         => (lhs: Value as ANY, rhs: Value as ANY) []: binary;
 }
 
@@ -61,7 +73,16 @@ ops! {
     /// An object of a class.
     Object = "om.object" (arguments: Values as ANY) [class: SymbolRef = "className"].format("$class($arguments) %attrs : %signature").result();
     /// A field of an object.
-    ObjectField = "om.object.field" (object: Value as ANY) [field: Ident = "field"].format("$object[$field] %attrs : %signature").result();
+    ObjectField = "om.object.field" (object: Value as ANY) [field: Ident = "field"].custom(parse_field, print_field).result();
+    /// An object of a class, given by the values of its fields.
+    ElaboratedObject = "om.elaborated_object" (fields: Values as ANY) [class: SymbolRef = "className"].format("$class($fields) %attrs : %signature").result();
+    /// The bitwise complement of a `!om.integer`.
+    BitNot = "om.integer.bitnot" (input: Value as ANY) [].format("$input %attrs : %type(results)").result();
+    /// Whether two values are equal.
+    Equal = "om.prop.eq" (lhs: Value as ANY, rhs: Value as ANY) [].format("$lhs, $rhs %attrs : %type(lhs)").infer(crate::comb::one_bit);
+    /// A condition that must hold when the class is evaluated. Its message is a value or a string.
+    PropertyAssert = "om.property_assert" (condition: Value as ANY, message: Option<Value> as ANY) [text: Option<Ident> = "message"]
+        .format("$condition, {$message}{$text} %attrs : %type(condition)");
     /// A constant.
     Constant = "om.constant" () [value: Attr = "value"].format("$value %attrs").infer(|op| Ok(smallvec![op.view::<Constant>().value.ty()]));
     /// A value that is not known.
@@ -117,11 +138,7 @@ fn parameter_names(op: OpRef) -> Vec<Ident> {
 /// `@Name(%a: type) -> (field: type) { … }`
 fn parse_class(p: &mut OpParser) -> Result<()> {
     crate::hw::parse_symbol(p)?;
-    let arguments = p.delimited("(", ")", |p| {
-        let mut argument = p.argument()?;
-        argument.loc = argument.loc.with_written(p.optional_location()?);
-        Ok(argument)
-    })?;
+    let arguments = crate::function::parse_arguments(p)?;
     let field = |p: &mut OpParser| Ok((p.name()?, p.expect(":").and_then(|()| p.ty())?.into()));
     let fields: Vec<(Ident, Attr)> = if p.eat("->") { p.delimited("(", ")", field)? } else { Vec::new() };
     p.set(
@@ -135,14 +152,9 @@ fn parse_class(p: &mut OpParser) -> Result<()> {
 }
 
 fn print_class(p: &mut OpPrinter) {
-    let (op, body) = (p.op(), p.inner_body());
+    let op = p.op();
     crate::hw::print_symbol(p);
-    let arguments = body.arguments(op.inner(0).unwrap_or(body.entry()));
-    p.text("(")
-        .list(arguments, |p, &value| {
-            _ = p.value(value).text(": ").ty(body.ty(value)).location(body.loc(value))
-        })
-        .text(")");
+    let arguments = crate::function::print_arguments(p);
     let names: Vec<Ident> = Vec::from_attr(op.attr(ident!("fieldNames"))).unwrap_or_default();
     if !names.is_empty() {
         let ty = |name| {
@@ -154,6 +166,30 @@ fn print_class(p: &mut OpPrinter) {
     let written =
         ["sym_name", "sym_visibility", "fieldNames", "fieldTypes", "formalParamNames"].map(Ident::new);
     p.attr_dict_with_keyword(&written[..4 + usize::from(implied)]).space().region(0);
+}
+
+/// `%object["field"] : signature`, or the older `%object, [@outer, @inner] : signature`.
+fn parse_field(p: &mut OpParser) -> Result<()> {
+    let object = p.operand()?;
+    if p.eat(",") {
+        let path = p.attr_of_type(Type::NONE)?;
+        p.set(ident!("fieldPath"), path);
+    } else {
+        p.expect("[")?;
+        let field = p.string()?;
+        p.set(ident!("field"), Attr::string(field));
+        p.expect("]")?;
+    }
+    p.attr_dict()?;
+    p.expect(":")?;
+    p.state.operands.push(object);
+    p.op_signature(&[object])
+}
+
+fn print_field(p: &mut OpPrinter) {
+    let ObjectField { object, field } = p.op().view();
+    p.space().value(object).text("[").display(Quoted(&field)).text("]");
+    p.attr_dict(&[ident!("field")]).text(" : ").op_signature();
 }
 
 /// `%a, %b : element`

@@ -1,4 +1,11 @@
-//! The asserting ops of the `verif` dialect.
+//! The `verif` dialect: assertions, contracts and tests.
+
+mod contract;
+pub mod passes;
+mod test;
+
+pub use contract::*;
+pub use test::*;
 
 use crate::family::families;
 use crate::hw::BIT;
@@ -8,7 +15,9 @@ use gatewright_ir::{Constraint, Dialect, Ident, OpDef, Trait, Value, Values, ops
 
 /// The dialect.
 pub fn dialect() -> Dialect {
-    Dialect::new("verif").ops([unclocked_ops(), clocked_ops(), other_ops()].concat())
+    Dialect::new("verif")
+        .ops([unclocked_ops(), clocked_ops(), other_ops(), contract::ops(), test::ops()].concat())
+        .passes(passes::all())
 }
 
 const fn unclocked(def: OpDef) -> OpDef {

@@ -3,9 +3,10 @@
 use crate::bench::Bench;
 use crate::blame::{blame, lock};
 use crate::{Counterexample, Miter, Options, Verdict};
+use gatewright_dialects::becomes_module;
 use gatewright_dialects::hw::{self, InstanceGraph};
 use gatewright_ir::pass::{DesignAnalysis, Instrumentation, Pipeline, Target};
-use gatewright_ir::{Design, Diagnostic, Ident, Result};
+use gatewright_ir::{Design, Diagnostic, Ident, OpRef, Result};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
@@ -98,6 +99,11 @@ pub(crate) fn roots([input, result]: [&Design; 2], options: &Options) -> Result<
                 roots.map(|unit| unit.name()).filter(|&name| other.lookup(name).is_some_and(hw::is_module)),
             );
         }
+    }
+    if options.tops[0].is_none() {
+        // A state machine or a test is no module yet, and so no root of the input.
+        let others = input.ops().filter(|&op| becomes_module(op) && !op.is_private());
+        tops.extend(others.filter_map(OpRef::symbol).filter(|&name| result.lookup(name).is_some()));
     }
     if tops.is_empty() {
         return Err(Diagnostic::new(

@@ -74,6 +74,10 @@ impl Gap {
         Self { what: "assertions that cannot be run", loc }
     }
 
+    fn liveness(loc: Loc) -> Self {
+        Self { what: "the liveness part of properties", loc }
+    }
+
     /// The text of a root is proved only with every X as 0.
     fn undefined(root: Loc) -> Self {
         Self { what: "where values are X", loc: root }
@@ -216,12 +220,13 @@ impl Compile {
     fn pair<'a>(&self, designs: Option<[&'a Design; 2]>, mut sides: [Netlist; 2]) -> Result<Comparison<'a>> {
         names::restore_ports(&mut sides);
         let assertions = assertions::make_outputs(&mut sides);
-        let Netlist { ignored, unchecked, .. } = &sides[0];
+        let Netlist { ignored, unchecked, liveness, .. } = &sides[0];
         let gaps = ignored
             .iter()
             .copied()
             .map(Gap::opaque)
             .chain(unchecked.iter().copied().map(Gap::assertion))
+            .chain(liveness.iter().copied().map(Gap::liveness))
             .collect();
         sides.iter_mut().for_each(Netlist::remove_tasks);
         // A proof by modules goes back to the designs, where it would see only their outputs.

@@ -43,7 +43,8 @@ impl<'a> Modules<'a> {
         let hierarchy = |side: usize| {
             let design = miter.designs?[side];
             let graph = InstanceGraph::compute(design).ok()?;
-            let top = design.lookup(miter.sides[side].instances[0].module)?.id();
+            let top =
+                design.lookup(miter.sides[side].instances[0].module).filter(|&op| hw::is_module(op))?.id();
             let others = design.ops().filter(|&op| !hw::is_module(op) && design.unit(op.id()).is_none());
             let declarations = Excerpt::of_ops(design.top(), others.map(OpRef::id));
             Some(Hierarchy { design, graph, top, declarations })

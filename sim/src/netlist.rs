@@ -66,6 +66,9 @@ pub struct Netlist {
     /// Where the values and statements are that [`Elaboration::ignores_unknowns`] has let pass.
     #[doc(hidden)]
     pub ignored: Vec<Loc>,
+    /// Where the assertions are whose liveness part is not checked.
+    #[doc(hidden)]
+    pub liveness: Vec<Loc>,
     pub(crate) tasks: Vec<Task>,
     pub(crate) sources: Sources,
 }
@@ -295,6 +298,8 @@ impl Netlist {
             0 => "this assertion cannot be simulated".to_owned(),
             more => format!("this assertion and {more} more cannot be simulated"),
         });
+        let reasons = self.warnings.iter().filter(|warning| warning.loc() == *first).take(1);
+        let error = reasons.fold(error, |error, reason| error.help(reason.message()));
         Err(error.help("`--no-assert` leaves assertions out").locate(&self.sources))
     }
 

@@ -4,6 +4,7 @@ use super::foreign;
 use super::session::Session;
 use gatewright_dialects::calyx::{self, passes::Lowering};
 use gatewright_import::verilog;
+use gatewright_ir::pass::{PassManager, Pipeline};
 use gatewright_ir::{Design, Diagnostic, Loc, Result, file};
 use std::io;
 use std::mem::ManuallyDrop;
@@ -100,8 +101,12 @@ pub(super) fn read_text(path: &Path) -> Result<(String, String)> {
     Ok((name, text))
 }
 
-/// Lowers any Calyx in a design to hardware.
+/// Makes modules of the state machines, tests and Calyx components of a design.
 pub(super) fn lower(session: &Session, design: &mut Design, lowering: Lowering) -> Result<()> {
+    if design.ops().any(gatewright_dialects::becomes_module) {
+        let pipeline = Pipeline::parse(design.registry(), "lower-to-modules")?;
+        session.run_passes(&mut PassManager::from(pipeline), design)?;
+    }
     if !design.ops().any(calyx::is_component) {
         return Ok(());
     }

@@ -17,7 +17,7 @@ use smallvec::{SmallVec, smallvec};
 const LOOP_NOTES: usize = 12;
 
 pub(super) fn flatten(design: &Design, elaboration: &Elaboration) -> Result<Netlist> {
-    let lower::Lowered { design, top, raised, dropped } = lower::lower(design, elaboration)?;
+    let lower::Lowered { design, top, raised, dropped, monitored } = lower::lower(design, elaboration)?;
     let mut flattener = Flattener {
         design: &design,
         raised: &raised,
@@ -27,6 +27,8 @@ pub(super) fn flatten(design: &Design, elaboration: &Elaboration) -> Result<Netl
             sources: design.sources().clone(),
             unchecked: dropped.assertions,
             ignored: dropped.ignored,
+            liveness: monitored.liveness.iter().map(Diagnostic::loc).collect(),
+            warnings: [monitored.liveness, monitored.refused].concat(),
             ..Netlist::default()
         },
         nodes: Vec::new(),

@@ -4,9 +4,9 @@ use super::{Elaboration, memory_file};
 use crate::limits::FLAT_VALUES;
 use gatewright_dialects::hw::InstanceGraph;
 use gatewright_dialects::hw::params::Parameter;
-use gatewright_dialects::sv;
+use gatewright_dialects::{ltl, sv};
 use gatewright_ir::pass::{DesignAnalysis, PassManager, Pipeline};
-use gatewright_ir::{Attr, Body, Design, Ident, Loc, Op, OpRef, Result, Type, ensure, ident};
+use gatewright_ir::{Attr, Design, Diagnostic, Ident, Op, OpRef, Result, ensure, ident};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,13 +18,16 @@ pub(super) struct Lowered {
     /// By the name of the module.
     pub(super) raised: FxHashMap<Ident, sv::Raised>,
     pub(super) dropped: sv::Dropped,
+    pub(super) monitored: ltl::Monitored,
 }
 
 pub(super) fn lower(original: &Design, elaboration: &Elaboration) -> Result<Lowered> {
-    let hierarchy = InstanceGraph::compute(original)?;
-    let top = hierarchy.top(original, elaboration.top.as_deref())?;
-    let module = original.top().op(top);
-    ensure!(original.unit(top).is_some(), module, "has no body, so it cannot be the top");
+    let mut design = original.clone();
+    run_passes(&mut design, "lower-to-modules")?;
+    let hierarchy = InstanceGraph::compute(&design)?;
+    let top = hierarchy.top(&design, elaboration.top.as_deref())?;
+    let module = design.top().op(top);
+    ensure!(design.unit(top).is_some(), module, "has no body, so it cannot be the top");
     if let Some(parameter) = Parameter::of(module).iter().find(|parameter| parameter.value.is_none()) {
         return Err(module
             .error(format!("cannot be the top, since its parameter `{}` has no default", parameter.name)));
@@ -32,14 +35,11 @@ pub(super) fn lower(original: &Design, elaboration: &Elaboration) -> Result<Lowe
 
     // What the top does not use can neither fail nor take time.
     let used: FxHashSet<Op> = hierarchy.below(top).collect();
-    let mut design = original.clone();
-    for unused in original.units().map(|unit| unit.op.id()).filter(|op| !used.contains(op)).collect_vec() {
+    for unused in design.units().map(|unit| unit.op.id()).filter(|op| !used.contains(op)).collect_vec() {
         design.erase(unused)?;
     }
     keep_written_names(&mut design);
-    let temporal = design.map_bodies(|body, _| drop_temporal_properties(body))?.concat();
-    let mut manager = PassManager::from(Pipeline::parse(original.registry(), LOWERING)?);
-    manager.set_verify(false).run(&mut design)?;
+    run_passes(&mut design, LOWERING)?;
 
     let defines = elaboration.defines.iter().map(String::as_str);
     let (macros, mut dropped) = sv::Macros::of(&design, defines, elaboration.ignores_unknowns)?;
@@ -48,10 +48,14 @@ pub(super) fn lower(original: &Design, elaboration: &Elaboration) -> Result<Lowe
     let raised = design.map_bodies(|body, scope| {
         Ok((scope.owner().symbol().unwrap_or_default(), sv::raise(body, scope, &raising)?))
     })?;
-    dropped.assertions.extend(temporal);
+    let monitored = add_monitors(&mut design, elaboration)?;
     raised.iter().for_each(|(_, module)| dropped.extend(&module.dropped));
     check_size(&design, top)?;
-    Ok(Lowered { design, top, raised: raised.into_iter().collect(), dropped })
+    Ok(Lowered { design, top, raised: raised.into_iter().collect(), dropped, monitored })
+}
+
+fn run_passes(design: &mut Design, pipeline: &str) -> Result<()> {
+    PassManager::from(Pipeline::parse(design.registry(), pipeline)?).set_verify(false).run(design)
 }
 
 /// Specialising renames modules, and hierarchical references know them by the names that they had.
@@ -70,16 +74,20 @@ pub(super) fn written_name(module: OpRef) -> Ident {
         .unwrap_or_default()
 }
 
-/// Erases the checks of `verif` whose property is no bit, and returns where they were but for covers.
-fn drop_temporal_properties(body: &mut Body) -> Result<Vec<Loc>> {
-    let is_temporal = |op: &OpRef| {
-        let is_check = ["assert", "assume", "cover"].iter().any(|kind| op.name().ends_with(kind));
-        op.def().dialect() == "verif" && op.def().is_known() && is_check && op.operand_ty(0) != Type::BIT
-    };
-    let checks = body.select(is_temporal);
-    let ops = checks.iter().map(|&check| body.op(check));
-    let locs = ops.filter(|op| !op.name().ends_with("cover")).map(OpRef::loc).collect();
-    body.erase_all(&checks).map(|()| locs)
+/// Gives each temporal assertion that will run a monitor. Covers do not run.
+fn add_monitors(design: &mut Design, elaboration: &Elaboration) -> Result<ltl::Monitored> {
+    let modules = design.map_bodies(|body, _| {
+        ltl::erase_temporal_checks(body, |check| elaboration.no_assert || check.is::<sv::CoverProperty>())?;
+        ltl::add_monitors(body)
+    })?;
+    let mut all = ltl::Monitored::default();
+    for module in modules {
+        all.liveness.extend(module.liveness);
+        all.refused.extend(module.refused);
+    }
+    // The copies of a specialised module have the same assertions.
+    all.liveness = all.liveness.into_iter().unique_by(Diagnostic::loc).collect();
+    Ok(all)
 }
 
 /// Every name in a hierarchical reference.

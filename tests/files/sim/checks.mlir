@@ -25,7 +25,7 @@ hw.module @text(in %clk: i1) {
 }
 // -----
 hw.module @temporal(in %clk: i1) {
-  %later = "ltl.delay"(%clk) {delay = 1} : (i1) -> !ltl.sequence
+  %later = "ltl.delay"(%clk) {delay = 1, length = 0} : (i1) -> !ltl.sequence
   verif.assert %later : !ltl.sequence
   "checker.assert_stable"(%clk) : (i1) -> ()
 }

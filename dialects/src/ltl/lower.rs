@@ -1,0 +1,116 @@
+//! Leaves of `ltl` only what is temporal, and moves the clock of a whole property to its assertion.
+//!
+//! ```text
+//! %old = ltl.past %a, 1 clk %clock : i1            %old = seq.firreg %a clock … : i1
+//! %both = ltl.and %old, %b : i1, i1           =>   %both = comb.and bin %old, %b : i1
+//! %p = ltl.clock %both, posedge %clock : i1
+//! sv.assert_property %p : !ltl.sequence            sv.assert_property %both on posedge %clock : i1
+//! ```
+//!
+//! It comes after `lower-verif-to-sv`. No op of `ltl` is left within a process.
+
+use super::check::{Check, DEPTH};
+use super::{And, Clock, Disable, Intersect, Or, Past, Sampled, is_temporal};
+use crate::comb::Logic;
+use crate::lowering::replace;
+use crate::{hw, seq, sv};
+use gatewright_ir::pass::Pass;
+use gatewright_ir::{Body, Builder, Op, OpRef, Point, Result, Trait, Value, ensure};
+
+/// `lower-ltl-to-sv`
+pub fn lower_ltl() -> Pass {
+    Pass::on_body("lower-ltl-to-sv", "Lower the ops of `ltl` that are not temporal", |body, _| {
+        let ops = body.select(|&op| is_ltl(op) || op.is::<hw::Wire>() && is_temporal(op.ty()));
+        if ops.is_empty() {
+            return Ok(());
+        }
+        ops.iter().try_for_each(|&op| move_out_of_process(body, op))?;
+        ops.iter().try_for_each(|&op| lower(&mut Builder::before(body, op), op))?;
+        for op in Check::temporal(body) {
+            absorb_clock_and_disable(&mut Builder::before(body, op), op);
+        }
+        erase_unused(body)
+    })
+    .only_on("hw.module")
+    .depends_on("comb")
+    .depends_on("seq")
+    .depends_on("sv")
+}
+
+fn is_ltl(op: OpRef) -> bool {
+    op.name().starts_with("ltl.") && op.def().is_known()
+}
+
+/// An assertion samples its signals before any process runs, so they must exist outside of one.
+fn move_out_of_process(body: &mut Body, root: Op) -> Result<()> {
+    let process = body.op(root).ancestors().take_while(|outer| outer.has(Trait::Sequential)).last();
+    let Some(process) = process.map(OpRef::id) else { return Ok(()) };
+    let mut pending = vec![root];
+    while let Some(op) = pending.pop() {
+        body.move_op(op, Point::Before(process));
+        let is_inside = |&&value: &&Value| {
+            body.home(value)
+                .and_then(|block| body.parent(block))
+                .is_some_and(|outer| outer.has(Trait::Sequential))
+        };
+        for &value in body.op(op).operands().iter().filter(is_inside) {
+            let definer = body.definer(value).filter(|definer| definer.has(Trait::Pure));
+            ensure!(definer.is_some(), body.op(root), "depends on a value that only its process has");
+            pending.extend(definer.map(OpRef::id));
+        }
+    }
+    Ok(())
+}
+
+fn lower(b: &mut Builder, id: Op) -> Result<()> {
+    let (op, first_new) = (b.op(id), b.op_count());
+    let inputs = op.operands().to_vec();
+    if is_temporal(op.ty()) {
+        let is_transparent = op.is::<hw::Wire>() || op.is::<Sampled>();
+        ensure!(!(is_transparent && inputs[0] == op.result(0)), op, "is its own input");
+        return if is_transparent { b.replace(id, &inputs) } else { Ok(()) };
+    }
+    let value = if let Some(Past { input, clock, cycles }) = op.get() {
+        let clock = b.value(seq::ToClock { input: clock });
+        (0..cycles).fold(input, |later, _| b.value(seq::FirReg::new("past", later, clock)))
+    } else if let Some(Sampled { input }) = op.get() {
+        b.value(sv::Sampled { input })
+    } else if op.is::<And>() || op.is::<Intersect>() {
+        b.and(&inputs)
+    } else if op.is::<Or>() {
+        b.or(&inputs)
+    } else {
+        return Ok(());
+    };
+    replace(b, id, &[value], first_new)
+}
+
+/// Of two clocks around a whole property, the inner one counts. In a process the clock stays in the
+/// property, since an assertion of a bare bit would run when the process does.
+fn absorb_clock_and_disable(b: &mut Builder, op: Op) {
+    let Some(mut check) = Check::of(b.op(op)) else { return };
+    let takes_clock = !sv::is_procedural(b.op(op));
+    for _ in 0..DEPTH {
+        if let Some(Clock { input, clock, edge }) = b.get(check.property).filter(|_| takes_clock) {
+            (check.property, check.clock) = (input, Some((edge, clock)));
+        } else if let Some(Disable { input, condition }) = b.get(check.property) {
+            check.property = input;
+            check.disable = Some(check.disable.map_or(condition, |outer| b.or(&[outer, condition])));
+        }
+    }
+    check.store(b, op);
+}
+
+/// Erases the sequences and properties that nothing uses.
+pub(super) fn erase_unused(body: &mut Body) -> Result<()> {
+    let mut pending = body.select(|&op| is_ltl(op));
+    while let Some(id) = pending.pop() {
+        let op = body.op(id);
+        if !op.is_erased() && !op.is_used() {
+            let definers = op.operands().iter().filter_map(|&value| body.definer(value));
+            pending.extend(definers.filter(|&definer| is_ltl(definer)).map(OpRef::id));
+            body.erase(id)?;
+        }
+    }
+    Ok(())
+}

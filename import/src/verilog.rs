@@ -22,6 +22,7 @@ mod lex;
 mod literal;
 mod parse;
 mod preprocess;
+mod property;
 mod syntax;
 
 use gatewright_dialects::hw;

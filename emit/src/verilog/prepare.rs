@@ -14,6 +14,7 @@ mod lower;
 mod model;
 mod names;
 mod net;
+mod property;
 mod resets;
 mod stale;
 mod suffix;
@@ -31,6 +32,7 @@ pub(crate) use model::{
 };
 pub(crate) use names::{Namespace, is_cxx_word};
 pub(crate) use net::{Bounds, DataType, Layout, Net, NetId, NetKind, Warning, Warnings, Width};
+pub(crate) use property::{Concurrent, Count, Junction, Property, Repetition};
 pub(crate) use text::{directive, macro_name, plain_text};
 pub(crate) use types::{Part, Spelling, Typedef, is_aggregate};
 

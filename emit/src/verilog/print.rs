@@ -5,6 +5,7 @@ mod escape;
 mod expression;
 mod generate;
 mod layout;
+mod property;
 mod statement;
 
 pub(super) use escape::{comment_line, commented};

@@ -16,6 +16,7 @@ mod logic;
 mod loops;
 mod place;
 mod process;
+mod property;
 mod task;
 mod types;
 

@@ -3,6 +3,7 @@
 mod declaration;
 mod expression;
 mod item;
+mod property;
 mod statement;
 
 use super::lex::{Kind, Token};
@@ -18,7 +19,8 @@ const DEPTH: u32 = 1000;
 const UNSUPPORTED: &str = "function task generate genvar interface import class program primitive \
     specify defparam while do repeat forever foreach fork wait break continue disable return sequence \
     property clocking inside final and nand or nor xor xnor not buf bufif0 bufif1 pullup pulldown tran \
-    wand wor tri0 tri1 supply0 supply1";
+    wand wor tri0 tri1 supply0 supply1 throughout within first_match implies iff nexttime s_nexttime \
+    s_always eventually s_until until_with s_until_with accept_on reject_on sync_accept_on sync_reject_on";
 
 /// `tokens` end in [`Kind::End`].
 pub(super) fn parse(tokens: &[Token]) -> Result<Unit> {
@@ -91,7 +93,6 @@ impl Parser<'_> {
             (Kind::Invalid, "/*") => "this comment does not end".to_owned(),
             (Kind::Invalid, "\"") => "this string does not end".to_owned(),
             (Kind::Fixed, "#") => "delays are not supported".to_owned(),
-            (Kind::Fixed, "##" | "|->" | "|=>") => "temporal properties are not supported".to_owned(),
             (Kind::Fixed, word) if UNSUPPORTED.split_whitespace().contains(word) => {
                 format!("`{word}` is not supported here")
             }

@@ -1,6 +1,7 @@
 //! The syntax tree, as it is written: names are not resolved, and nothing has a width yet.
 
 use super::literal::Number;
+use super::property::TemporalAssertion;
 use gatewright_dialects::sv::{CaseStyle, Edge, Timing};
 use gatewright_ir::{Ident, Loc};
 
@@ -180,6 +181,7 @@ pub(super) enum Action {
     /// A system task.
     Task(Ident, Vec<Expr>),
     Assertion(Box<Assertion>),
+    Temporal(Box<TemporalAssertion>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -75,6 +75,10 @@ impl<'m> Builder<'m> {
             Action::Process(process) => self.process(statement, process)?,
             &Action::Task(call) => item(ItemKind::Task(self.expression(call, Context::Bits)?)),
             Action::Assertion(assertion) => self.assertion(assertion, item)?,
+            Action::Concurrent(assertion) => {
+                let signals = assertion.signals.iter().map(|&signal| self.expression(signal, Context::Bits));
+                item(ItemKind::Concurrent(assertion, signals.collect::<Result<_>>()?))
+            }
             Action::Instance(instance) => self.instance(instance, statement)?,
             Action::IfDef { name, branches } => match self.conditional(*name, branches)? {
                 Some(kind) => item(kind),

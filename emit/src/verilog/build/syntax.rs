@@ -3,7 +3,8 @@
 //! It has no parentheses, no `begin` and no line breaks: those follow from its shape.
 
 use crate::verilog::prepare::{
-    AssertionKind, Assignment, DataType, Directive, Fill, Function, GenerateHead, NetKind, Warnings,
+    AssertionKind, Assignment, Concurrent, DataType, Directive, Fill, Function, GenerateHead, NetKind,
+    Warnings,
 };
 use cranelift_entity::PrimaryMap;
 use gatewright_dialects::sv::{Attribute, CasePattern, CaseStyle, Edge, Timing};
@@ -68,6 +69,8 @@ pub(crate) enum ItemKind<'m> {
     },
     Task(Expr),
     Assertion(Assertion),
+    /// With an expression for each of its signals.
+    Concurrent(&'m Concurrent, Vec<Expr>),
     Instance(Box<Instance>),
     /// Stands where an instance would, if a `bind` did not write it.
     BoundInstance {

@@ -9,6 +9,7 @@ mod generate;
 mod instance;
 mod place;
 mod process;
+mod property;
 mod random;
 mod start;
 mod state;

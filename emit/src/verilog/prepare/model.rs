@@ -2,6 +2,7 @@
 
 use super::graph::{Graph, Moment};
 use super::net::{Net, NetId, Warnings};
+use super::property::Concurrent;
 use cranelift_entity::PrimaryMap;
 use gatewright_dialects::hw::params::Parameter;
 use gatewright_dialects::sv::{Attribute, CasePattern, CaseStyle, Edge, Timing};
@@ -82,6 +83,7 @@ pub(crate) enum Action {
     /// A call of a task, or of a function that returns nothing.
     Task(Word),
     Assertion(Box<Assertion>),
+    Concurrent(Box<Concurrent>),
     Instance(Box<Instance>),
     IfDef {
         name: Ident,
@@ -251,7 +253,7 @@ impl Statement {
     pub(super) fn new(action: Action, loc: Loc) -> Self {
         let is_simulation = match &action {
             Action::Assign { kind, .. } => *kind == Assignment::Force,
-            Action::Release(_) | Action::Task(_) | Action::Assertion(_) => true,
+            Action::Release(_) | Action::Task(_) | Action::Assertion(_) | Action::Concurrent(_) => true,
             Action::If { .. } | Action::Case(_) | Action::Loop(_) | Action::Process(_) => {
                 let (mut is_empty, mut all) = (true, true);
                 action.each_body(|body| {
@@ -306,6 +308,7 @@ impl Action {
                 }
             }
             Self::Assertion(check) => [check.cond].into_iter().chain(check.report).for_each(visit),
+            Self::Concurrent(check) => check.signals.iter().copied().for_each(visit),
             Self::Instance(instance) => instance.connections.iter().filter_map(|port| port.1).for_each(visit),
             Self::IfDef { .. } | Self::Directive(_) => {}
         }

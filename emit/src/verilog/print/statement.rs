@@ -38,6 +38,7 @@ impl Printer<'_> {
             }
             &ItemKind::Task(call) => self.root(call),
             ItemKind::Assertion(assertion) => self.assertion(assertion),
+            ItemKind::Concurrent(assertion, signals) => self.concurrent_assertion(assertion, signals),
             ItemKind::If { .. } => self.branches(item),
             ItemKind::Case(case) => self.case(case, item),
             ItemKind::For(repeat) => self.repeat(repeat, item),
@@ -100,7 +101,7 @@ impl Printer<'_> {
         let is_single = match body {
             [only] => match &only.kind {
                 ItemKind::If { otherwise, .. } => !is_closed && otherwise.is_empty(),
-                ItemKind::Assertion(_) => !is_closed,
+                ItemKind::Assertion(_) | ItemKind::Concurrent(..) => !is_closed,
                 kind => is_line(kind),
             },
             _ => false,
@@ -262,8 +263,11 @@ impl Printer<'_> {
 
 /// Whether an item is one line that ends in `;`.
 fn is_line(kind: &ItemKind) -> bool {
-    use ItemKind::{Alias, Assertion, Assign, Declaration, Release, Task};
-    matches!(kind, Declaration(_) | Assign { .. } | Release(_) | Alias(_) | Task(_) | Assertion(_))
+    use ItemKind::{Alias, Assertion, Assign, Concurrent, Declaration, Release, Task};
+    matches!(
+        kind,
+        Declaration(_) | Assign { .. } | Release(_) | Alias(_) | Task(_) | Assertion(_) | Concurrent(..)
+    )
 }
 
 /// Whether every tool allows `(* *)` before an item. Any other has its attributes as comments.
@@ -272,6 +276,7 @@ fn takes_attributes(kind: &ItemKind) -> bool {
     match kind {
         Assign { kind, .. } => matches!(kind, Assignment::Blocking | Assignment::Nonblocking),
         Assertion(assertion) => assertion.label.is_none(),
+        ItemKind::Concurrent(assertion, _) => assertion.label.is_none(),
         _ => matches!(
             kind,
             Declaration(_) | If { .. } | Case(_) | For(_) | Process { .. } | Instance(_) | Task(_)

@@ -77,6 +77,7 @@ impl<'a> Elaborator<'a> {
             Action::For(ref for_loop) => self.for_loop(for_loop, *loc),
             Action::Task(name, ref arguments) => self.task(name, arguments, *loc),
             Action::Assertion(ref assertion) => self.assertion(assertion, *loc),
+            Action::Temporal(ref assertion) => self.temporal_assertion(assertion, *loc),
         })?;
         // The op of a statement comes after those of its operands.
         if let Some(op) = self.body.last_op(self.block).map(|op| op.id()).filter(|&op| Some(op) != before) {

@@ -139,7 +139,8 @@ impl Parser<'_> {
     pub(super) fn operand(&mut self) -> Result<Expr> {
         let (loc, mut expr) = (self.loc(), self.primary()?);
         loop {
-            let suffixed = if self.eat("[") {
+            let suffixed = if self.sees("[") && !self.sees_repetition(0) {
+                self.take();
                 Expression::Select(expr, self.selector()?)
             } else if self.eat(".") {
                 Expression::Member(expr, self.name()?.text)

@@ -135,7 +135,9 @@ impl Parser<'_> {
                     Action::Assertion(assertion) if matches!(assertion.sampling, Sampling::Immediate(_)) => {
                         Ok(Item::Process(Trigger::Combinational, statement, Attributes::new()))
                     }
-                    Action::Assertion(_) | Action::Task(..) => Ok(Item::Statement(statement)),
+                    Action::Assertion(_) | Action::Temporal(_) | Action::Task(..) => {
+                        Ok(Item::Statement(statement))
+                    }
                     _ => Err(statement.loc.error("expected an assertion after this label")),
                 }
             }

@@ -2,8 +2,9 @@
 
 use super::Parser;
 use crate::verilog::lex::Kind;
+use crate::verilog::property::TemporalAssertion;
 use crate::verilog::syntax::{
-    Action, Assertion, Assignment, Binary, Case, Expr, Expression, For, Sampling, Statement, Unary, Verb,
+    Action, Assertion, Assignment, Case, Expr, Expression, For, Sampling, Statement, Verb,
 };
 use gatewright_dialects::sv::{CaseStyle, Edge, Timing};
 use gatewright_ir::{Ident, Result, ensure};
@@ -143,13 +144,25 @@ impl Parser<'_> {
             _ => Verb::Cover,
         };
         let sampling = if self.eat("property") { self.property_head()? } else { self.immediate_head()? };
-        let mut condition = self.expression()?;
-        // Between two bits, `a |-> b` is `!a || b`.
-        if verb != Verb::Cover && matches!(sampling, Sampling::Concurrent { .. }) && self.sees("|->") {
-            let (loc, consequent) = (self.take().loc, self.expression()?);
-            let is_vacuous = self.add(Expression::Unary(Unary::Not, condition), loc);
-            condition = self.add(Expression::Binary(Binary::LogicalOr, is_vacuous, consequent), loc);
-        }
+        let condition = match sampling {
+            Sampling::Immediate(_) => self.expression()?,
+            Sampling::Concurrent { event, disable } => {
+                let property = self.property()?;
+                let Some(condition) = self.as_boolean(&property, verb) else {
+                    self.expect(")")?;
+                    ensure!(
+                        !self.sees("else"),
+                        self.loc(),
+                        "`else` is not supported after a temporal property"
+                    );
+                    self.expect(";")?;
+                    return Ok(Action::Temporal(
+                        TemporalAssertion { verb, label, event, disable, property }.into(),
+                    ));
+                };
+                condition
+            }
+        };
         self.expect(")")?;
         let has_action = verb != Verb::Cover && self.eat("else");
         let on_failure =

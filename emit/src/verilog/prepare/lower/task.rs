@@ -8,17 +8,18 @@ use super::{Lowering, unsupported};
 use crate::verilog::prepare::graph::Kind;
 use crate::verilog::prepare::model::{Action, Assertion, AssertionKind, Statement, Trigger};
 use crate::verilog::prepare::net::{Layout, NetKind, Warnings, Width};
+use gatewright_dialects::ltl;
 use gatewright_dialects::sv::{self, Edge, Timing};
 use gatewright_dialects::word::{Prim, Word, Words};
 use gatewright_ir::{Ident, OpRef, Result, Value, Values, ensure};
 
 /// What the nine ops that assert, assume and cover have in common.
-struct Check {
-    kind: AssertionKind,
+pub(super) struct Check {
+    pub(super) kind: AssertionKind,
     timing: Timing,
-    cond: Value,
-    clock: Option<(Edge, Value)>,
-    disable: Option<Value>,
+    pub(super) cond: Value,
+    pub(super) clock: Option<(Edge, Value)>,
+    pub(super) disable: Option<Value>,
     label: Option<Ident>,
     message: Option<Ident>,
     arguments: Values,
@@ -109,10 +110,11 @@ impl<'a> Lowering<'a> {
 
     fn assertion(&mut self, op: OpRef<'a>, check: Check) -> Result<Statement> {
         let ty = self.body.ty(check.cond);
-        ensure!(ty.as_int() == Some(1), op, "has a property of type `{ty}`; only `i1` is supported");
+        if ltl::is_temporal(ty) {
+            return self.concurrent_assertion(op, check);
+        }
+        ensure!(ty.as_int() == Some(1), op, "expects `i1`, a sequence or a property, but has `{ty}`");
         let cond = self.unless_disabled(&check)?;
-        let label = check.label.filter(|label| !label.is_empty());
-        let label = label.or(self.style.label_assertions.then(|| check.kind.keyword().into()));
         let report = match check.message.filter(|_| check.kind != AssertionKind::Cover) {
             Some(message) => {
                 let message = self.string(message);
@@ -120,7 +122,7 @@ impl<'a> Lowering<'a> {
             }
             None => None,
         };
-        let label = label.map(|label| self.names.fresh(label));
+        let label = self.assertion_label(&check);
         let assertion = Assertion { kind: check.kind, timing: check.timing, label, cond, report };
         let statement = self.statement_for(op, Action::Assertion(Box::new(assertion)));
         let trigger = match check.clock {
@@ -129,6 +131,12 @@ impl<'a> Lowering<'a> {
             None => Trigger::Change { may_latch: false },
         };
         Ok(Statement::process(trigger, vec![statement], Warnings::NONE, op.loc()))
+    }
+
+    pub(super) fn assertion_label(&mut self, check: &Check) -> Option<Ident> {
+        let label = check.label.filter(|label| !label.is_empty());
+        let label = label.or(self.style.label_assertions.then(|| check.kind.keyword().into()));
+        label.map(|label| self.names.fresh(label))
     }
 
     /// A disabled assertion holds, and a disabled cover is not hit.

@@ -55,7 +55,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn module_value(&mut self, value: Value) -> Result<Word> {
+    pub(super) fn module_value(&mut self, value: Value) -> Result<Word> {
         if self.words[value] == Progress::Unseen {
             // The process, if there is one, has no say in what lies outside of it.
             let process = self.process.take();

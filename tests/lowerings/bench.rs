@@ -69,6 +69,10 @@ impl Bench {
         self.set(input, is_high.into()) == 1
     }
 
+    pub(crate) fn peek(&mut self, output: &str) -> u64 {
+        self.simulator.peek(output).unwrap()
+    }
+
     #[track_caller]
     pub(crate) fn expect(&mut self, output: &str, value: u64) {
         assert_eq!(

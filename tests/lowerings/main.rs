@@ -4,9 +4,13 @@
 //! draws an op's parameters, simulates it on random inputs, and compares each cycle with a model that
 //! shares no code with the pass. `PROPTEST_CASES=10000 cargo test --test lowerings` tries more.
 
+mod arithmetic;
 mod bench;
 mod calls;
+mod machines;
 mod memories;
+mod pipelines;
+mod properties;
 mod registers;
 mod tasks;
 mod text;
@@ -15,6 +19,15 @@ mod text;
 #[test]
 fn every_pass_is_covered() {
     let covered = [
+        "strip-metadata",
+        "lower-fsm-to-hw",
+        "verif-lower-tests",
+        "strip-contracts",
+        "lower-hwarith-to-hw",
+        "convert-synth-to-comb",
+        "convert-datapath-to-comb",
+        "lower-pipeline-to-hw",
+        "verif-lower-symbolic-values",
         "sv-inline-functions",
         "lower-sim-calls",
         "hw-memory-sim",
@@ -26,6 +39,7 @@ fn every_pass_is_covered() {
         "lower-hw-to-sv",
         "lower-sim-to-sv",
         "lower-verif-to-sv",
+        "lower-ltl-to-sv",
         "lower-wildcards",
         "sv-keep-named",
     ];

@@ -300,7 +300,13 @@ impl Action {
             Self::If { cond, .. } => visit(*cond),
             Self::Fill { value, .. } => visit(*value),
             Self::Case(case) => case.labels.iter().copied().chain([case.selector]).for_each(visit),
-            Self::Generate(generate) => _ = generate.head.try_map(|word| Ok::<_, ()>(visit(word))),
+            Self::Generate(generate) => match generate.head {
+                GenerateHead::Block => {}
+                GenerateHead::Case { selector, ref labels } => {
+                    labels.iter().flatten().copied().chain([selector]).for_each(visit)
+                }
+                GenerateHead::For { start, end, step, .. } => [start, end, step].into_iter().for_each(visit),
+            },
             Self::Loop(repeat) => [repeat.start, repeat.end, repeat.step].into_iter().for_each(visit),
             Self::Process(process) => {
                 if let Trigger::Edges(events) = &process.trigger {

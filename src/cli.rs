@@ -9,8 +9,10 @@ mod equiv;
 mod foreign;
 mod graph;
 mod input;
+mod junit;
 mod opt;
 mod programs;
+mod prove;
 mod session;
 #[cfg(unix)]
 mod signals;
@@ -42,6 +44,7 @@ enum Command {
     Opt(opt::Opt),
     Sim(sim::Sim),
     Equiv(equiv::Equiv),
+    Prove(prove::Prove),
     Cone(cone::Cone),
     Graph(graph::Graph),
     /// Write completions for a shell
@@ -85,6 +88,7 @@ pub fn main(registry: Registry) -> ExitCode {
         Command::Opt(command) => command.run(session),
         Command::Sim(command) => command.run(session),
         Command::Equiv(command) => command.run(session),
+        Command::Prove(command) => command.run(session),
     })
 }
 

@@ -1,7 +1,10 @@
 //! Proves that a pipeline has left a design the same circuit.
 
-use crate::bench::Bench;
-use crate::blame::{blame, lock};
+pub(crate) mod blame;
+pub(crate) mod compile;
+
+use crate::check::blame::{blame, lock};
+use crate::miter::bench::Bench;
 use crate::{Counterexample, Miter, Options, Verdict};
 use gatewright_dialects::becomes_module;
 use gatewright_dialects::hw::{self, InstanceGraph};
@@ -75,11 +78,11 @@ impl Check {
             counterexample.cycle(),
             counterexample.table().trim_end()
         );
-        let (original, options, course) = (input.clone(), options.clone(), counterexample.course.clone());
+        let (original, options, trace) = (input.clone(), options.clone(), counterexample.trace.clone());
         // Between two passes, a design may be in a form that cannot be simulated.
         let is_wrong = move |design: &Design| {
             let shows =
-                |miter| Bench::new(&miter).is_ok_and(|mut bench| bench.first_difference(&course).is_some());
+                |miter| Bench::new(&miter).is_ok_and(|mut bench| bench.first_difference(&trace).is_some());
             Miter::new([&original, design], &options).is_ok_and(shows)
         };
         blame(input, pipeline, is_wrong, &effect, self.reproducer.as_deref())

@@ -1,5 +1,5 @@
-//! Gatewright's equivalence checker: proves two sequential designs equal, or finds vectors on
-//! which they differ.
+//! Gatewright's prover. A [`Miter`] proves two sequential designs equal, or finds vectors on which
+//! they differ. [`properties`] does the same for the assertions of one design.
 //!
 //! ```
 //! use gatewright_equiv::{Miter, Options, Verdict};
@@ -20,46 +20,26 @@
 //! # Ok::<(), gatewright_ir::Diagnostic>(())
 //! ```
 
-mod aig;
-mod aiger;
-mod bench;
-mod blame;
-mod blast;
+mod budget;
+mod certify;
 mod check;
-mod classes;
-mod compile;
-mod conjecture;
-mod correspond;
-mod cosimulate;
-mod counterexample;
-mod decide;
 mod effort;
-mod explore;
-mod hunt;
-mod lanes;
+mod engine;
+mod falsify;
 mod miter;
-mod modules;
-mod namesakes;
+mod model;
 #[cfg(test)]
 mod oracle;
-mod overlay;
-mod pdr;
+mod portfolio;
+pub mod properties;
 mod prove;
-mod settle;
-mod signals;
-mod solver;
-mod speculate;
-mod sweep;
-mod system;
-mod transition;
-mod undefined;
-mod unroll;
-mod wait;
-mod window;
+mod sat;
+mod trace;
 
-pub use blame::blame;
 pub use check::Check;
-pub use compile::{Compile, Gap, Judgement, replace_opaque};
-pub use counterexample::Counterexample;
-pub use decide::{Stage, Undecided, Verdict};
-pub use miter::{Miter, Options, Reset};
+pub use check::blame::blame;
+pub use check::compile::{Compile, Gap, Judgement, replace_opaque};
+pub use miter::counterexample::Counterexample;
+pub use miter::decide::{Stage, Undecided, Verdict};
+pub use miter::{Miter, Options};
+pub use model::clocks::Reset;

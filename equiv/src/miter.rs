@@ -1,8 +1,18 @@
-//! Two designs side by side: which ports are the same, and what a cycle is.
+//! Two designs to one problem: which of their ports and registers are the same, and what a cycle is.
 
-use crate::system::live_memories;
-use crate::undefined::with_ones;
-use gatewright_dialects::word::Word;
+mod aiger;
+pub(crate) mod bench;
+pub(crate) mod counterexample;
+pub(crate) mod decide;
+pub(crate) mod methods;
+mod name_matches;
+pub(crate) mod overlay;
+mod product;
+pub(crate) mod undefined;
+
+use crate::miter::undefined::with_ones;
+use crate::model::clocks::{Clocking, Cycle, Reset, only_clocks};
+use crate::model::system::{live_memories, plain};
 use gatewright_ir::{Bits, Design, Diagnostic, Result};
 use gatewright_sim::netlist::{Kind, Netlist, Port};
 use gatewright_sim::{Elaboration, Externs};
@@ -20,7 +30,7 @@ pub struct Options {
     pub tops: [Option<String>; 2],
     /// The macros that are defined, each `NAME` or `NAME=TEXT`.
     pub defines: Vec<String>,
-    /// Compares only after a cycle of reset.
+    /// Compares only after a cycle of reset, in which every other input is zero.
     pub reset: Option<Reset>,
     /// When to give up.
     pub timeout: Duration,
@@ -37,18 +47,6 @@ impl Default for Options {
     }
 }
 
-/// An input that resets. In the cycle of reset, every other is zero.
-#[derive(Clone, Debug)]
-pub struct Reset {
-    /// Its name.
-    pub port: String,
-    /// The level that resets.
-    pub is_active_high: bool,
-}
-
-/// A value for each pair of inputs.
-pub(crate) type Cycle = Vec<Bits>;
-
 /// Two designs, A and B, whose ports match.
 pub struct Miter<'a> {
     /// None if the netlists say more than the outputs of the designs do.
@@ -62,22 +60,6 @@ pub struct Miter<'a> {
     pub(crate) clocking: Clocking,
     /// The cycle of reset.
     pub(crate) prologue: Option<Cycle>,
-}
-
-#[derive(Clone)]
-pub(crate) enum Clocking {
-    /// This input, if any, is the one clock, and only its rising edge matters. A cycle is a row of vectors.
-    Single(Option<usize>),
-    /// The inputs that are marked are clocks, and may change in any order. A cycle is two rows of
-    /// vectors: first the other inputs change, and then these, so that the two never race.
-    Free(Vec<bool>),
-}
-
-/// A name without the punctuation that flattening and other tools change. A memory `m` has the
-/// same one in a module of its own, where its path is `m_ext.Memory`.
-pub(crate) fn plain(name: &str) -> String {
-    let name = &name.replace("_ext.Memory", "");
-    name.strip_suffix(']').unwrap_or(name).replace(|c: char| !c.is_alphanumeric(), "_")
 }
 
 impl<'a> Miter<'a> {
@@ -160,10 +142,7 @@ impl<'a> Miter<'a> {
 
     /// The inputs that are clocks.
     pub(crate) fn clocks(&self) -> Vec<usize> {
-        match &self.clocking {
-            Clocking::Single(clock) => Vec::from_iter(*clock),
-            Clocking::Free(marks) => marks.iter().positions(|&is_clock| is_clock).collect(),
-        }
+        self.clocking.clocks()
     }
 
     /// The cycles in which all clocks rise and fall together, once in each of these steps.
@@ -208,31 +187,12 @@ impl<'a> Miter<'a> {
             is_marked && (0..2).any(|side| self.live[side][word(side, index).0 as usize])
         };
         let marks = (0..self.inputs.len()).map(is_clock).collect_vec();
-        match marks.iter().positions(|&mark| mark).at_most_one() {
-            Ok(clock)
-                if clock.is_none_or(|clock| (0..2).all(|side| self.only_clocks(side, word(side, clock)))) =>
-            {
-                Clocking::Single(clock)
-            }
-            _ => Clocking::Free(marks),
-        }
-    }
-
-    /// Whether nothing reads `clock` as a value.
-    fn only_clocks(&self, side: usize, clock: Word) -> bool {
-        let (netlist, is_live) = (&self.sides[side], |word: Word| self.live[side][word.0 as usize]);
-        let args = netlist
-            .graph
-            .iter()
-            .filter(|&(word, _)| is_live(word))
-            .flat_map(|(_, node)| node.args.iter().copied());
-        let nexts =
-            netlist.registers.iter().filter(|register| is_live(register.word)).map(|register| register.next);
-        let writes =
-            netlist.memories.iter().flat_map(|memory| &memory.writes).flat_map(|write| write.words());
-        let resets = netlist.domains.iter().filter_map(|domain| domain.reset);
-        let outputs = self.outputs.iter().map(|pair| netlist.outputs[pair[side]].word);
-        !args.chain(nexts).chain(writes).chain(resets).chain(outputs).contains(&clock)
+        Clocking::new(marks, |clock| {
+            (0..2).all(|side| {
+                let outputs = self.outputs.iter().map(|pair| self.sides[side].outputs[pair[side]].word);
+                only_clocks(&self.sides[side], &self.live[side], outputs, word(side, clock))
+            })
+        })
     }
 
     /// Whether all state that matters changes on the rising edge of the one clock, or takes a
@@ -272,11 +232,7 @@ impl<'a> Miter<'a> {
     }
 
     fn reset_cycle(&self, reset: &Reset) -> Result<Cycle> {
-        let bits = (0..self.inputs.len()).filter(|&index| self.input(index).width == 1);
-        let Some(port) = bits.clone().find(|&index| *self.input(index).name == *reset.port) else {
-            let error = Diagnostic::new(format!("there is no one-bit input `{}` to reset with", reset.port));
-            return Err(error.suggest(&reset.port, bits.map(|index| self.input(index).name.as_str())));
-        };
+        let port = reset.find((0..self.inputs.len()).map(|index| self.input(index)))?;
         let mut cycle = self.idle_cycle();
         if let Clocking::Free(_) = self.clocking {
             self.clocks().into_iter().for_each(|clock| cycle[clock] = Bits::ones(1));

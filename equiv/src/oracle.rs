@@ -1,14 +1,15 @@
 //! Tests of each method on small random machines, against trying every state and input; and what other tests
 //! share.
 
-use crate::aig::{Aig, Lit};
-use crate::blast::{constant, pack};
 use crate::effort::Effort;
-use crate::lanes::exhaust;
-use crate::pdr::{Frames, Reach};
-use crate::sweep::{Outcome, sweep};
-use crate::transition::Transition;
-use crate::{signals, solver};
+use crate::model::aig::{Aig, Lit};
+use crate::model::blast::{constant, pack};
+use crate::model::transition::Transition;
+use crate::prove::pdr::{Pdr, Reach};
+use crate::prove::signals;
+use crate::sat::exhaust::exhaust;
+use crate::sat::solver;
+use crate::sat::sweep::{Outcome, sweep};
 use fastrand::Rng;
 use gatewright_dialects::word::Prim;
 use gatewright_ir::{Bits, Design};
@@ -66,6 +67,8 @@ fn machine(seed: u64) -> Transition {
         all_next: next.clone(),
         next,
         initial,
+        is_free: vec![false; STATE as usize],
+        assumed: Lit::TRUE,
         goals: Vec::new(),
         differs,
     }
@@ -102,7 +105,7 @@ fn reachability_is_exact() {
     let mut verdicts = [0, 0];
     for seed in 0..400 {
         let machine = machine(seed);
-        let reach = machine.reach(&mut Frames::default(), effort(0).deadline).unwrap();
+        let reach = Pdr::new(machine.machine()).decide(effort(0).deadline).unwrap();
         assert_eq!(matches!(reach, Reach::Safe(_)), first_failure(&machine).is_none(), "seed {seed}");
         verdicts[usize::from(matches!(reach, Reach::Safe(_)))] += 1;
         let Reach::Fails(run) = reach else { continue };
@@ -176,7 +179,7 @@ fn a_justification_is_enough() {
         else {
             continue;
         };
-        let (lanes, mut values) = (crate::sweep::spread(&[model], aig.len(), &mut random), Vec::new());
+        let (lanes, mut values) = (crate::sat::sweep::spread(&[model], aig.len(), &mut random), Vec::new());
         aig.simulate(&mut values, |node| lanes[node]);
         assert_eq!(pair[0].value(&values), !pair[1].value(&values), "seed {seed}");
     }

@@ -177,6 +177,16 @@ pub struct Memory {
     pub initialised: Vec<Range<u64>>,
 }
 
+/// A word of state.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[doc(hidden)]
+pub enum Place {
+    /// The register at this position.
+    Register(usize),
+    /// The memory at this position, and an address.
+    Word(usize, u64),
+}
+
 /// A write port.
 #[derive(Clone, Copy, Debug)]
 #[doc(hidden)]
@@ -221,6 +231,9 @@ pub struct Elaboration {
     /// Whether an X and a Z are the [`UNDEFINED_INPUTS`], and not zero.
     #[doc(hidden)]
     pub frees_undefined: bool,
+    /// Whether covers, and assertions that plainly never fail, are among the [`Netlist::assertions`].
+    #[doc(hidden)]
+    pub keeps_all_checks: bool,
 }
 
 /// The names of two inputs of one bit, which stand for every X and for every Z.
@@ -311,7 +324,8 @@ impl Netlist {
     }
 
     /// The path of an instance, starting with the name of the top module.
-    pub(crate) fn instance_path(&self, instance: u32) -> String {
+    #[doc(hidden)]
+    pub fn instance_path(&self, instance: u32) -> String {
         let top = self.instances[0].module;
         match self.instances[instance as usize].name {
             Some(name) => format!("{top}.{}", self.path(name)),

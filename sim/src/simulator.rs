@@ -137,6 +137,8 @@ impl Simulator {
     }
 
     fn find_triggers(&mut self) {
+        self.triggers.clear();
+        self.progress.levels.clear();
         self.machine.restart();
         self.machine.run(Section::Triggers);
         for (&Domain { clock, reset }, domain) in self.netlist.domains.iter().zip(0..) {

@@ -6,16 +6,18 @@
 //! -1,0b1,
 //! ```
 //!
-//! In a column named `*`, a row may say for how many cycles it stands.
+//! In a column named `*`, a row may say for how many cycles it stands. A line such as
+//! `#!start count=0x9` gives a register, or a word of a memory, the value that it starts with.
 
 mod reader;
 mod records;
+mod start;
 mod writer;
 
 #[doc(hidden)]
 pub use {reader::Reader, writer::Writer};
 
-use crate::netlist::{Netlist, Port};
+use crate::netlist::{Netlist, Place, Port};
 use crate::{Simulator, Stop};
 use gatewright_ir::{Bits, Diagnostic, Loc, Result, Sources, limits};
 use itertools::Itertools;
@@ -72,6 +74,7 @@ impl Column {
 #[derive(Clone, Default)]
 pub struct Vectors {
     columns: Vec<Column>,
+    start: Vec<(Place, Bits)>,
     rows: Vec<Row>,
     /// The number in its file of the first row.
     first_row: usize,
@@ -89,6 +92,12 @@ impl Vectors {
     /// Vectors without rows.
     pub fn new(columns: Vec<Column>) -> Self {
         Self { columns, ..Self::default() }
+    }
+
+    /// Gives state the values that it starts with.
+    #[doc(hidden)]
+    pub fn set_start(&mut self, start: Vec<(Place, Bits)>) {
+        self.start = start;
     }
 
     /// Adds a row, with a cell for each column. An output without a value is not compared.
@@ -136,8 +145,9 @@ impl Vectors {
         Reader::new(name, text, netlist)?.batch(usize::MAX)
     }
 
-    /// Makes the simulator drive only the clocks that have no column.
+    /// Makes the simulator drive only the clocks that have no column, and gives it any state that the vectors start with.
     pub fn prepare(&self, simulator: &mut Simulator) {
+        simulator.start_with(&self.start);
         let driven = self.columns.iter().filter(|column| matches!(column, Column::Input(_)));
         let driven: rustc_hash::FxHashSet<_> =
             driven.map(|column| column.port(simulator.netlist()).word).collect();
@@ -189,7 +199,9 @@ impl Vectors {
 
     /// The vectors as CSV.
     pub fn to_csv(&self, netlist: &Netlist) -> Vec<u8> {
-        let (mut text, has_repeats) = (Vec::new(), self.length() != self.rows.len() as u64);
+        let mut text = start::write(&self.start, netlist).into_bytes();
+        // A row needs a cell.
+        let has_repeats = self.length() != self.rows.len() as u64 || self.columns.is_empty();
         let written = Writer::new(&mut text, &self.columns, has_repeats, netlist).and_then(|mut writer| {
             for Row { cells, cycles, .. } in &self.rows {
                 writer.row(cells, has_repeats.then_some(cycles.end - cycles.start))?;

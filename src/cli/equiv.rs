@@ -67,6 +67,14 @@ pub(super) fn parse_seconds(text: &str) -> Result<Duration, String> {
     seconds.ok_or_else(|| "expected a number of seconds".into())
 }
 
+/// `PORT`, or `PORT=0` for one that is active low.
+pub(super) fn parse_reset(text: &str) -> Reset {
+    match text.strip_suffix("=0") {
+        Some(port) => Reset { port: port.into(), is_active_high: false },
+        None => Reset { port: text.strip_suffix("=1").unwrap_or(text).into(), is_active_high: true },
+    }
+}
+
 pub(super) fn status(verdict: &Verdict) -> Status {
     match verdict {
         Verdict::Proved => Status::Done,
@@ -77,10 +85,7 @@ pub(super) fn status(verdict: &Verdict) -> Status {
 
 impl Equiv {
     fn options(&self) -> Options {
-        let reset = self.reset.as_deref().map(|text| match text.strip_suffix("=0") {
-            Some(port) => Reset { port: port.into(), is_active_high: false },
-            None => Reset { port: text.strip_suffix("=1").unwrap_or(text).into(), is_active_high: true },
-        });
+        let reset = self.reset.as_deref().map(parse_reset);
         let mut options = Options::default();
         let usual = if self.sim_only { Duration::from_secs(5) } else { options.timeout };
         options.tops = [self.top.clone(), self.top_b.clone().or_else(|| self.top.clone())];

@@ -68,6 +68,10 @@ impl Input {
                 gatewright_import::calyx::read(registry, &name, text, &self.libraries)
             } else if gatewright_import::yosys::recognises(&text) {
                 gatewright_import::yosys::read(registry, &name, text)
+            } else if foreign::has_extension(&name, &["btor", "btor2"])
+                || gatewright_import::btor2::recognises(&text)
+            {
+                gatewright_import::btor2::read(registry, &name, text)
             } else if foreign::is_verilog(&name, &text) {
                 let mut options = self.verilog.clone();
                 (options.defines, options.include_folders) = (self.defines.clone(), self.libraries.clone());

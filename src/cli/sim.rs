@@ -8,8 +8,8 @@ use super::calyx_run::CalyxRun;
 use super::input::{Input, read_text};
 use super::session::{Session, Status};
 use super::waveform::try_write_wave;
-use gatewright_dialects::hw;
-use gatewright_ir::{Design, Diagnostic, Loc, Result};
+use gatewright_dialects::{hw, verif};
+use gatewright_ir::{Design, Diagnostic, Loc, OpRef, Result, Unit};
 use gatewright_sim::random::Stimulus;
 use gatewright_sim::vectors::parse_value;
 use gatewright_sim::wave::Selection;
@@ -165,7 +165,10 @@ impl Sim {
             let script = Script::new(&name, text, simulator.netlist())?;
             Ok((simulator, Some(script)))
         };
-        if design.ops().all(|op| !hw::is_module(op) || op.is::<hw::Module>()) {
+        let is_symbolic = |unit: Unit| unit.body.walk().any(OpRef::is::<verif::SymbolicValue>);
+        if design.ops().all(|op| !hw::is_module(op) || op.is::<hw::Module>())
+            && !design.units().any(is_symbolic)
+        {
             return load(&options, text);
         }
         let has_boxes = |(simulator, script): &(Simulator, Option<Script>)| {

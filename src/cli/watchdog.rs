@@ -1,4 +1,4 @@
-//! Keeps `equiv` to its timeout in the work that never looks at the time, such as reading a design.
+//! Keeps `equiv` and `prove` to their timeouts in the work that never looks at the time, such as reading a design.
 
 use super::session::Status;
 use indicatif::{ProgressBar, ProgressFinish};

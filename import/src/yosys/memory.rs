@@ -7,19 +7,16 @@ use super::json::{Bit, Cell, Constants};
 use super::process::Control;
 use super::register::Register;
 use super::{Outputs, Reader, attributes};
+use crate::memory::fill;
 use gatewright_dialects::comb::{Logic, Predicate};
 use gatewright_dialects::hw::{self, Array};
 use gatewright_dialects::seq::{self, Shape};
 use gatewright_dialects::sv;
-use gatewright_ir::{Bits, Builder, Ident, Loc, Op, Result, Type, Value, limits};
+use gatewright_ir::{Bits, Ident, Loc, Op, Result, Type, Value, limits};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
-use std::ops::Range;
-
-/// The fewest equal words that are filled by a loop.
-const LOOPED: u64 = 4;
 
 struct Memory<'a> {
     name: Ident,
@@ -208,27 +205,4 @@ impl Reader<'_> {
         }
         self.register(&Register { data: Some(word), ..register }, &[])
     }
-}
-
-/// Assigns `word` at each of these positions of an array.
-fn fill(b: &mut Builder, array: Value, depth: u64, positions: Range<u64>, word: &Bits) {
-    let (value, width) = (b.constant(word), hw::index_width(depth).max(1));
-    let assign = |b: &mut Builder, index| {
-        let target = b.value(sv::ArrayIndex { input: array, index });
-        b.build(sv::BlockingAssign { target, value });
-    };
-    if positions.end - positions.start < LOOPED {
-        for position in positions {
-            let index = b.int(width, position);
-            assign(b, index);
-        }
-        return;
-    }
-    let [start, end, step] = [positions.start, positions.end, 1].map(|bound| b.int(width + 1, bound));
-    let repeat = b.build(sv::For { start, end, step, variable: Some("i".into()) });
-    let mut b = b.inside(repeat, 0);
-    let (block, loc) = (b.block(), b.location());
-    let counter = b.add_argument(block, Type::int(width + 1), loc);
-    let index = b.extract(counter, 0, width);
-    assign(&mut b, index);
 }

@@ -2,7 +2,7 @@
 
 use super::order::{Tangle, order};
 use super::remote::Remotes;
-use super::{Argument, Domain, Elaboration, Externs, Instance, Kind, Name, Netlist, Node, Port};
+use super::{Argument, Domain, Elaboration, Externs, Instance, Kind, Name, Netlist, Node, Port, Task};
 use super::{UNDEFINED_INPUTS, black_box, clocks, lower, names, state, tasks, unknown};
 use crate::limits;
 use cranelift_entity::EntityRef;
@@ -309,7 +309,10 @@ impl<'a> Flattener<'a> {
         pins.iter_mut().for_each(map);
         state::merge_domains(&mut netlist, &write_domains);
         state::start_clock_watches(&mut netlist, &self.clock_watches);
-        netlist.tasks.retain(|task| !netlist.graph.bits(task.guard).is_some_and(Bits::is_zero));
+        let is_kept = |task: &Task| elaboration.keeps_all_checks && task.assertion().is_some();
+        netlist
+            .tasks
+            .retain(|task| is_kept(task) || !netlist.graph.bits(task.guard).is_some_and(Bits::is_zero));
         clocks::mark_clocks(&mut netlist, &pins);
         if elaboration.ignores_unknowns {
             unknown::take_as_zero(&mut netlist, &unknowns);

@@ -74,10 +74,11 @@ pub(super) fn written_name(module: OpRef) -> Ident {
         .unwrap_or_default()
 }
 
-/// Gives each temporal assertion that will run a monitor. Covers do not run.
+/// Gives each temporal assertion that will run a monitor.
 fn add_monitors(design: &mut Design, elaboration: &Elaboration) -> Result<ltl::Monitored> {
     let modules = design.map_bodies(|body, _| {
-        ltl::erase_temporal_checks(body, |check| elaboration.no_assert || check.is::<sv::CoverProperty>())?;
+        let is_unwanted = |check: OpRef| check.is::<sv::CoverProperty>() && !elaboration.keeps_all_checks;
+        ltl::erase_temporal_checks(body, |check| elaboration.no_assert || is_unwanted(check))?;
         ltl::add_monitors(body)
     })?;
     let mut all = ltl::Monitored::default();

@@ -52,6 +52,8 @@ pub enum Check {
     Error,
     /// `$fatal`
     Fatal,
+    /// `cover`, which counts as failing when it is hit.
+    Cover,
 }
 
 impl Check {
@@ -62,6 +64,7 @@ impl Check {
             Self::Assume => "assumption failed",
             Self::Error => "$error",
             Self::Fatal => "$fatal",
+            Self::Cover => "cover hit",
         }
     }
 }
@@ -147,6 +150,10 @@ pub(super) fn is_check(op: OpRef) -> bool {
     op.name().split(['.', '_']).any(is_word)
 }
 
+fn is_cover(op: OpRef) -> bool {
+    op.is::<sv::Cover>() || op.is::<sv::ConcurrentCover>() || op.is::<sv::CoverProperty>()
+}
+
 /// Appends a value to the arguments of a task.
 fn add_argument(arguments: &mut Vec<Argument>, body: &Body, value: Value, frame: Frame, nesting: u32) {
     let sampled = |&value: &Value| body.get(value).map(|sv::Sampled { input }| input);
@@ -226,13 +233,20 @@ impl Flattener<'_> {
             (edge.zip(clock), disable)
         } else if let Some(sv::AssumeProperty { edge, clock, disable, .. }) = op.get() {
             (edge.zip(clock), disable)
+        } else if let Some(sv::ConcurrentCover { edge, clock, .. }) = op.get() {
+            (Some((edge, clock)), None)
+        } else if let Some(sv::CoverProperty { edge, clock, disable, .. }) = op.get() {
+            (edge.zip(clock), disable)
         } else if matches!(op.name(), "sv.fatal" | "sv.error" | "sv.warning" | "sv.info") {
             let always = self.int(1, 1);
             self.add_task(op, When::Start, always, frame);
             return true;
         } else {
-            return op.is::<sv::ConcurrentCover>() || op.is::<sv::CoverProperty>();
+            return false;
         };
+        if is_cover(op) && !self.elaboration.keeps_all_checks {
+            return true;
+        }
         let guard = match disable {
             Some(disable) => self.not(frame.word(disable)),
             None => self.int(1, 1),
@@ -247,6 +261,7 @@ impl Flattener<'_> {
         let (body, operands) = (op.body(), op.operands());
         const ASSERTION: Action = Action::Fail(Check::Assert);
         const ASSUMPTION: Action = Action::Fail(Check::Assume);
+        const COVER: Action = Action::Fail(Check::Cover);
         let (action, cond, values) = match op.name() {
             "sv.write" => (Action::Print, None, operands),
             "sv.fwrite" => match word::constant(body, operands[0]).and_then(|bits| bits.to_u64()) {
@@ -265,7 +280,10 @@ impl Flattener<'_> {
             "sv.assume.concurrent" => (ASSUMPTION, Some(operands[1]), &operands[2..]),
             "sv.assert_property" => (ASSERTION, Some(operands[0]), &[][..]),
             "sv.assume_property" => (ASSUMPTION, Some(operands[0]), &[][..]),
-            "sv.cover" | "sv.fflush" | "sv.fclose" => return,
+            _ if is_cover(op) && !self.elaboration.keeps_all_checks => return,
+            "sv.cover" | "sv.cover_property" => (COVER, Some(operands[0]), &[][..]),
+            "sv.cover.concurrent" => (COVER, Some(operands[1]), &[][..]),
+            "sv.fflush" | "sv.fclose" => return,
             _ => return self.skip(op),
         };
         if self.elaboration.no_assert && matches!(action, Action::Fail(_)) {
@@ -275,7 +293,7 @@ impl Flattener<'_> {
             if body.ty(cond).width() != Some(1) {
                 return self.skip(op);
             }
-            let fails = self.not(frame.word(cond));
+            let fails = if action == COVER { frame.word(cond) } else { self.not(frame.word(cond)) };
             guard = self.apply(Prim::And, &[guard, fails]);
         }
         let mut arguments = Vec::new();

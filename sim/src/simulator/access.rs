@@ -2,7 +2,7 @@
 
 use super::{Progress, Simulator};
 use crate::model::{Model, Planes};
-use crate::netlist::{Kind, Netlist};
+use crate::netlist::{Kind, Netlist, Place};
 use crate::program::Section;
 use gatewright_dialects::word::Word;
 use gatewright_ir::{Bits, Diagnostic, Result};
@@ -103,6 +103,30 @@ impl Simulator {
                     .enumerate()
                     .for_each(|(limb, &bits)| state[planes.slot(limb, address) as usize] = bits);
             }
+        }
+    }
+
+    /// Gives state other values to start with, before anything has run. What is not simulated is passed over.
+    #[doc(hidden)]
+    pub fn start_with(&mut self, values: &[(Place, Bits)]) {
+        let (model, state) = (&self.machine.model, &mut self.machine.state);
+        for (place, value) in values {
+            for (limb, &bits) in value.words().iter().enumerate() {
+                let slot = match *place {
+                    Place::Register(index) => model
+                        .words
+                        .get(&self.netlist.registers[index].word)
+                        .and_then(|slots| slots.get(limb).copied()),
+                    Place::Word(index, address) => {
+                        model.memories[index].map(|planes| planes.slot(limb, address))
+                    }
+                };
+                slot.into_iter().for_each(|slot| state[slot as usize] = bits);
+            }
+        }
+        if !values.is_empty() {
+            (self.is_disturbed, self.is_settled) = (true, false);
+            self.find_triggers();
         }
     }
 

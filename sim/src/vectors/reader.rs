@@ -2,8 +2,8 @@
 
 use super::records::{Record, Records, find_header};
 use super::{Column, Row, Vectors, is_stars, label, parse_value};
-use crate::netlist::{Netlist, Port};
-use gatewright_ir::{Loc, Result, SourceFile, Sources};
+use crate::netlist::{Netlist, Place, Port};
+use gatewright_ir::{Bits, Loc, Result, SourceFile, Sources};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -24,6 +24,8 @@ struct Header {
     file: Arc<SourceFile>,
     separator: u8,
     start: usize,
+    /// What the lines before it say of the state.
+    state: Vec<(Place, Bits)>,
     /// Each with its position in a row.
     columns: Vec<(usize, Column, Port)>,
     /// The position of the column of repeats, and the number of cells in a row.
@@ -62,7 +64,8 @@ impl Reader {
     pub fn batch(&mut self, most: usize) -> Result<Vectors> {
         let first_row = self.rows;
         let rows = std::iter::from_fn(|| self.next_row().transpose()).take(most).try_collect()?;
-        Ok(Vectors { columns: self.columns(), rows, first_row, sources: self.sources.clone() })
+        let start = if first_row == 0 { self.header.state.clone() } else { Vec::new() };
+        Ok(Vectors { columns: self.columns(), start, rows, first_row, sources: self.sources.clone() })
     }
 
     fn next_row(&mut self) -> Result<Option<Row>> {
@@ -95,7 +98,8 @@ impl Header {
         // A spreadsheet may save empty columns after the last.
         let last = record.cells.iter().rposition(|name| ports.contains_key(&**name) || !name.is_empty());
         let (start, cells) = (record.start, last.map_or(0, |last| last + 1));
-        let mut header = Self { file, separator, start, columns: Vec::new(), repeats, cells };
+        let state = super::start::read(&file, start, netlist)?;
+        let mut header = Self { file, separator, start, state, columns: Vec::new(), repeats, cells };
         for index in (0..cells).filter(|&index| Some(index) != repeats) {
             let name = &record.cells[index];
             let fault =

@@ -1,0 +1,94 @@
+//! Finds state that has an initial value in A, and none in B.
+//!
+//! The prover cannot see that: it starts all such state at zero, where Verilog starts it as X.
+//! So registers and memories are paired by name, and compared by which of their bits are given.
+
+use super::names::{self, RENAMED, partners};
+use crate::Miter;
+use crate::model::system::live_memories;
+use gatewright_sim::netlist::{Domain, Name, Netlist};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
+use std::ops::Range;
+
+/// A register or a memory.
+struct State {
+    name: Name,
+    bits: u64,
+    /// The bits that have an initial value, in order.
+    given: Vec<Range<u64>>,
+    /// Whether an output or an assertion depends on it.
+    is_live: bool,
+    is_latch: bool,
+}
+
+impl State {
+    fn has(&self, bits: &Range<u64>) -> bool {
+        let position = self.given.partition_point(|given| given.end <= bits.start);
+        self.given.get(position).is_some_and(|given| given.start <= bits.start && bits.end <= given.end)
+    }
+
+    fn is_all_given(&self) -> bool {
+        self.bits == 0 || self.has(&(0..self.bits))
+    }
+}
+
+/// The path in B of the first such state that matters. With `needs_all`, any but a latch counts that has none.
+pub(super) fn first_lost(miter: &Miter, needs_all: bool) -> Option<String> {
+    let [a, b] = [0, 1].map(|side| states(&miter.sides[side], &miter.live[side]));
+    let path = |side: usize, state: &State| miter.sides[side].path(state.name);
+    let [paths_a, paths_b] =
+        [(0, &a), (1, &b)].map(|(side, all)| all.iter().map(|state| path(side, state)).collect_vec());
+    let partners = partners([&paths_a, &paths_b], RENAMED);
+    let partner = |position: usize| partners[position].filter(|&other| a[other].bits == b[position].bits);
+
+    // State without a partner may be any of its instance's that has none either.
+    let paired: FxHashSet<usize> = (0..b.len()).filter_map(partner).collect();
+    let unpaired =
+        a.iter().enumerate().filter(|(position, state)| !paired.contains(position) && !state.is_all_given());
+    let excused: FxHashSet<usize> = unpaired.map(|(_, state)| state.name.instance as usize).collect();
+    let instances = names::instances(&miter.sides);
+
+    let is_lost = |&(position, state): &(usize, &State)| match partner(position) {
+        _ if !state.is_live || state.is_all_given() => false,
+        _ if needs_all && !state.is_latch => true,
+        Some(other) => !a[other].given.iter().all(|bits| state.has(bits)),
+        None => {
+            !state.is_latch
+                && instances[state.name.instance as usize]
+                    .is_some_and(|instance| !excused.contains(&instance))
+        }
+    };
+    b.iter().enumerate().find(is_lost).map(|(position, _)| paths_b[position].clone())
+}
+
+fn states(netlist: &Netlist, live: &[bool]) -> Vec<State> {
+    // The netlist's own registers, such as those of clock gates, have a `$` before their names.
+    let declared = netlist.registers.iter().filter(|register| !register.name.local.starts_with('$'));
+    let registers = declared.map(|register| {
+        let mask = &register.initialised;
+        let bits =
+            (0..mask.width()).filter(|&bit| mask.bit(bit)).map(|bit| u64::from(bit)..u64::from(bit) + 1);
+        let join = |low: Range<u64>, high: Range<u64>| {
+            if low.end == high.start { Ok(low.start..high.end) } else { Err((low, high)) }
+        };
+        State {
+            name: register.name,
+            bits: mask.width().into(),
+            given: bits.coalesce(join).collect(),
+            is_live: live[register.word.0 as usize],
+            is_latch: register.domain == Domain::FREE,
+        }
+    });
+    let memories = netlist.memories.iter().zip(live_memories(netlist, live)).map(|(memory, is_live)| {
+        let width = u64::from(memory.width);
+        State {
+            name: memory.name,
+            bits: memory.depth * width,
+            given: memory.initialised.iter().map(|words| words.start * width..words.end * width).collect(),
+            is_live,
+            is_latch: false,
+        }
+    });
+    registers.chain(memories).collect()
+}

@@ -1,0 +1,178 @@
+//! Guesses about which bits are always equal, opposite or constant. Each holds in the initial state.
+
+use crate::model::aig::Lit;
+use crate::model::system::System;
+use crate::model::unroll::{Step, Unroller};
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+const CONSTANT: u32 = u32::MAX;
+
+/// Why two literals should be equal.
+#[derive(Clone, Copy)]
+pub(crate) enum Goal {
+    Bit(usize),
+    Twin(usize),
+    Claim(usize),
+}
+
+/// Bits of state, in classes. Those of a class differ from their initial values together.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Classes {
+    initial: Vec<bool>,
+    /// For each bit, the first of its class, or [`CONSTANT`].
+    leaders: Vec<u32>,
+    /// For each memory, an earlier one with the same contents.
+    pub(crate) twins: Vec<Option<usize>>,
+}
+
+impl Classes {
+    /// The boldest guess: nothing ever changes.
+    pub(crate) fn all_constant(system: &System) -> Self {
+        let bits = system
+            .registers
+            .iter()
+            .flat_map(|register| (0..register.initial.width()).map(|bit| register.initial.bit(bit)));
+        Self {
+            twins: system.memories.iter().map(|memory| memory.twin).collect(),
+            ..Self::constant(bits.collect())
+        }
+    }
+
+    /// The same, of any bits.
+    pub(crate) fn constant(initial: Vec<bool>) -> Self {
+        Self { leaders: vec![CONSTANT; initial.len()], initial, twins: Vec::new() }
+    }
+
+    /// Bits of one name are equal, and those without a name match are constant.
+    pub(crate) fn by_name(system: &System) -> Self {
+        let mut classes = Self::all_constant(system);
+        (0..system.free_clocks).for_each(|bit| classes.leaders[bit] = bit as u32);
+        system.name_matches.as_flattened().iter().for_each(|&bit| classes.leaders[bit as usize] = bit);
+        classes.join(system.name_matches.iter().copied());
+        classes
+    }
+
+    /// Adds all that `other` says.
+    pub(crate) fn absorb(&mut self, other: &Self) {
+        self.join(other.leaders.iter().zip(0..).map(|(&leader, bit)| [leader, bit]));
+        self.twins.iter_mut().zip(&other.twins).for_each(|(twin, other)| *twin = twin.or(*other));
+    }
+
+    /// With what `other` says, but for which bits are constant.
+    pub(crate) fn joined(&self, other: &Self) -> Self {
+        let leaders =
+            other.leaders.iter().zip(0..).map(|(&leader, bit)| if leader == CONSTANT { bit } else { leader });
+        let mut both = self.clone();
+        both.absorb(&Self { leaders: leaders.collect(), ..other.clone() });
+        both
+    }
+
+    /// Makes one class of those of each pair of bits.
+    fn join(&mut self, pairs: impl Iterator<Item = [u32; 2]>) {
+        let leaders = &mut self.leaders;
+        let find = |leaders: &mut [u32], mut bit: u32| {
+            while bit != CONSTANT && leaders[bit as usize] != bit {
+                let parent = leaders[bit as usize];
+                leaders[bit as usize] = leaders.get(parent as usize).copied().unwrap_or(CONSTANT);
+                bit = parent;
+            }
+            bit
+        };
+        for pair in pairs {
+            let [a, b] = pair.map(|bit| find(leaders, bit));
+            match (a.min(b), a.max(b)) {
+                (CONSTANT, _) => {}
+                (bit, CONSTANT) => leaders[bit as usize] = CONSTANT,
+                (first, later) => leaders[later as usize] = first,
+            }
+        }
+        (0..leaders.len()).for_each(|bit| leaders[bit] = find(leaders, bit as u32));
+    }
+
+    /// No guess at all.
+    pub(crate) fn unrelated(system: &System) -> Self {
+        let classes = Self::all_constant(system);
+        Self {
+            leaders: (0..classes.leaders.len() as u32).collect(),
+            twins: vec![None; classes.twins.len()],
+            ..classes
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.leaders.len()
+    }
+
+    pub(crate) fn initial(&self, bit: usize) -> bool {
+        self.initial[bit]
+    }
+
+    /// The first bit of the class, unless that is the constant one.
+    pub(crate) fn leader(&self, bit: usize) -> Option<usize> {
+        Some(self.leaders[bit] as usize).filter(|_| self.leaders[bit] != CONSTANT)
+    }
+
+    /// Takes a bit that leads no others out of its class.
+    pub(crate) fn release(&mut self, bit: usize) {
+        self.leaders[bit] = bit as u32;
+    }
+
+    /// What a bit is, given the first of its class.
+    pub(crate) fn expected(&self, bit: usize, leader: impl FnOnce(usize) -> Lit) -> Lit {
+        let change =
+            self.leader(bit).map_or(Lit::FALSE, |first| leader(first).invert_if(self.initial[first]));
+        change.invert_if(self.initial[bit])
+    }
+
+    /// A state that obeys the classes, given the first bit of each.
+    pub(crate) fn impose(&self, mut leader: impl FnMut(usize) -> Lit) -> Vec<Lit> {
+        let mut state: Vec<Lit> = Vec::with_capacity(self.leaders.len());
+        for bit in 0..self.leaders.len() {
+            state.push(self.expected(bit, |first| if first == bit { leader(bit) } else { state[first] }));
+        }
+        state
+    }
+
+    /// Whether `other` says the same about a bit or a memory.
+    pub(crate) fn has_as(&self, other: &Self, goal: Goal) -> bool {
+        match goal {
+            Goal::Bit(bit) => self.leaders[bit] == other.leaders[bit],
+            Goal::Twin(memory) => self.twins[memory] == other.twins[memory],
+            Goal::Claim(_) => false,
+        }
+    }
+
+    /// What must be equal for the claims to hold in `step`, and the classes after it, unless it is the same gates.
+    pub(crate) fn goals(&self, unroller: &mut Unroller, step: &Step) -> Vec<(Goal, [Lit; 2])> {
+        let bits = step.next.iter().zip(self.impose(|bit| step.next[bit])).enumerate();
+        let mut goals = bits.map(|(bit, (&own, expected))| (Goal::Bit(bit), [own, expected])).collect_vec();
+        for (memory, twin) in self.twins.iter().enumerate() {
+            let pairs = twin.map(|twin| unroller.stay_equal(step, [twin, memory])).unwrap_or_default();
+            goals.extend(pairs.into_iter().map(|pair| (Goal::Twin(memory), pair)));
+        }
+        goals.extend(step.claims.iter().map(|&(claim, pair)| (Goal::Claim(claim), pair)));
+        goals.retain(|(_, [a, b])| a != b);
+        goals
+    }
+
+    /// For each bit, whether its class is other than a pair. Wrong guesses are mostly among those.
+    pub(crate) fn doubtful(&self) -> Vec<bool> {
+        let mut sizes = vec![0u32; self.leaders.len()];
+        self.leaders.iter().filter(|&&first| first != CONSTANT).for_each(|&first| sizes[first as usize] += 1);
+        self.leaders.iter().map(|&first| sizes.get(first as usize) != Some(&2)).collect()
+    }
+
+    /// Parts the bits that differ in some lane of a state, and says whether there were any.
+    pub(crate) fn split(&mut self, state: &[Lit], values: &[u64]) -> bool {
+        let change = |bit: usize| state[bit].invert_if(self.initial[bit]).value(values);
+        let (mut parts, mut any) = (FxHashMap::default(), false);
+        for (bit, leader) in self.leaders.iter_mut().enumerate() {
+            if change(bit) != if *leader == CONSTANT { 0 } else { change(*leader as usize) } {
+                *leader = *parts.entry((*leader, change(bit))).or_insert(bit as u32);
+                any = true;
+            }
+        }
+        any
+    }
+}

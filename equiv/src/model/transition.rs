@@ -1,0 +1,121 @@
+//! A whole system as one step between bits of state.
+
+use crate::model::aig::{Aig, Lit, skewed};
+use crate::model::classes::{Classes, Goal};
+use crate::model::machine::{Latch, Machine};
+use crate::model::system::System;
+use crate::model::unroll::{Start, Step, Unroller};
+use itertools::{Itertools, izip};
+use std::time::Instant;
+
+/// A word that is read from a memory is free, like an input. So with memories it allows more runs
+/// than there are: a proof holds, but a difference may be false.
+pub(crate) struct Transition {
+    pub(crate) aig: Aig,
+    /// The bits of each pair of inputs.
+    pub(crate) inputs: Vec<Vec<Lit>>,
+    /// For each class of bits of state, its node, what it takes and how it starts. The nodes are the first.
+    pub(crate) state: Vec<Lit>,
+    pub(crate) next: Vec<Lit>,
+    pub(crate) initial: Vec<bool>,
+    /// For each, whether it may start with either value after all.
+    pub(crate) is_free: Vec<bool>,
+    /// Whether the assumptions hold.
+    pub(crate) assumed: Lit,
+    /// What each bit of the system takes, without regard to the classes.
+    pub(crate) all_next: Vec<Lit>,
+    /// The claims, and what keeps those classes true that are only guessed.
+    pub(crate) goals: Vec<(Goal, [Lit; 2])>,
+    /// Whether one of the goals fails.
+    pub(crate) differs: Lit,
+}
+
+impl Transition {
+    /// The state obeys `classes`, which are `known` to hold or else a bolder guess. None if there
+    /// are too many gates, or they take too long.
+    pub(crate) fn new(
+        system: &System,
+        classes: &Classes,
+        known: &Classes,
+        deadline: Option<Instant>,
+    ) -> Option<Self> {
+        let mut unroller = Unroller::new(system, classes, Start::Anywhere, deadline);
+        let step = unroller.step();
+        let mut goals = classes.goals(&mut unroller, &step);
+        goals.retain(|&(goal, _)| !classes.has_as(known, goal));
+        let Unroller { mut aig, state, .. } = unroller;
+        let differs = aig.any_differ(goals.iter().map(|goal| goal.1));
+        let leaders = (0..state.len()).filter(|&bit| classes.leader(bit) == Some(bit));
+        let is_free = system.free_bits();
+        let (state, next, initial, is_free) =
+            leaders.map(|bit| (state[bit], step.next[bit], classes.initial(bit), is_free[bit])).multiunzip();
+        let Step { inputs, assumed, next: all_next, .. } = step;
+        (!aig.is_full()).then_some(Self {
+            aig,
+            inputs,
+            state,
+            next,
+            initial,
+            is_free,
+            assumed,
+            all_next,
+            goals,
+            differs,
+        })
+    }
+
+    /// With a node for every bit of the state, and nothing guessed.
+    pub(crate) fn plain(system: &System, deadline: Option<Instant>) -> Option<Self> {
+        let classes = Classes::unrelated(system);
+        Self::new(system, &classes, &classes, deadline)
+    }
+
+    /// The position in the state of a node, if it has one.
+    pub(crate) fn position(&self, node: usize) -> Option<usize> {
+        node.checked_sub(1).filter(|&position| position < self.state.len())
+    }
+
+    /// The machine that fails when a goal does.
+    pub(crate) fn machine(&self) -> Machine {
+        let latches = izip!(&self.state, &self.next, &self.initial, &self.is_free);
+        let latches = latches.map(|(bit, &next, &initial, &is_free)| {
+            (bit.node(), Latch { next, initial: (!is_free).then_some(initial) })
+        });
+        Machine {
+            aig: self.aig.clone(),
+            latches: latches.collect(),
+            assumed: self.assumed,
+            fails: self.differs,
+        }
+    }
+
+    /// The initial state, in 64 lanes.
+    pub(crate) fn start(&self) -> Vec<u64> {
+        self.initial.iter().map(|&bit| u64::from(bit).wrapping_neg()).collect()
+    }
+
+    /// Fills `values` with that of each node, given that of each input, and moves `state` on.
+    pub(crate) fn step(&self, state: &mut [u64], values: &mut Vec<u64>, mut input: impl FnMut(usize) -> u64) {
+        self.aig.simulate(values, |node| {
+            self.position(node).map_or_else(|| input(node), |position| state[position])
+        });
+        state.iter_mut().zip(&self.next).for_each(|(bit, next)| *bit = next.value(values));
+    }
+
+    /// Takes random steps from `state`, until `look` has found nothing new in the values of `quiet` in a row.
+    pub(crate) fn wander(
+        &self,
+        mut state: Vec<u64>,
+        quiet: u32,
+        deadline: Instant,
+        mut look: impl FnMut(&[u64]) -> bool,
+    ) {
+        let (mut random, mut values, mut left) = (fastrand::Rng::with_seed(quiet.into()), Vec::new(), quiet);
+        // An input keeps its skew in a lane, so that some lanes stay out of reset.
+        let turns = (0..self.aig.len()).map(|_| random.u8(..64)).collect_vec();
+        while left > 0 && Instant::now() < deadline {
+            self.step(&mut state, &mut values, |node| skewed(&mut random).rotate_left(turns[node].into()));
+            left = if look(&values) { quiet } else { left - 1 };
+        }
+    }
+}

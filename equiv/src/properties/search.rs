@@ -1,0 +1,186 @@
+//! The order in which properties are tried.
+//!
+//! First all that are open are tried together, since one often needs another to be inductive. Then each
+//! is tried alone, so that a hard one does not hide an easy one. Each round allows four times the work.
+
+use super::{EngineStats, Outcome, Prover};
+use crate::budget::Budget;
+use crate::falsify::bmc::Bmc;
+use crate::falsify::random::Random;
+use crate::model::classes::Classes;
+use crate::model::system::System;
+use crate::model::transition::Transition;
+use crate::model::unroll::Start;
+use crate::portfolio::{Finding, Portfolio};
+use crate::prove::induction::Induction;
+use crate::prove::pdr::PdrEngine;
+use crate::sat::unrolling::Unrolling;
+use crate::trace::replay::Replay;
+use crate::trace::witness::Witness;
+use gatewright_ir::{Diagnostic, Result};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::Instant;
+
+/// What an engine may do for a group in the first round.
+const FIRST_WORK: u64 = 1 << 26;
+/// For how many cycles, and with how much work, a run that keeps to the assumptions is looked for.
+const CONTRADICTION_DEPTH: usize = 32;
+const CONTRADICTION_WORK: u64 = 1 << 24;
+
+pub(super) struct Search<'a> {
+    prover: &'a Prover,
+    on_settling: &'a dyn Fn(),
+    outcomes: Vec<Outcome>,
+    stats: Vec<EngineStats>,
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(prover: &'a Prover, on_settling: &'a dyn Fn()) -> Self {
+        let outcomes = vec![Outcome::HoldsTo(0); prover.problem.properties.len()];
+        Self { prover, on_settling, outcomes, stats: Vec::new() }
+    }
+
+    pub(super) fn finish(self) -> (Vec<Outcome>, Vec<EngineStats>) {
+        (self.outcomes, self.stats)
+    }
+
+    /// Works on each of these groups of properties, until all are settled or time runs out.
+    pub(super) fn decide(&mut self, groups: [Vec<usize>; 2]) -> Result<()> {
+        let mut work = FIRST_WORK;
+        while !self.open(&groups.concat()).is_empty() {
+            for group in &groups {
+                while let open @ [_, ..] = &self.open(group)[..] {
+                    // The last one has no other to leave time for.
+                    let is_last = self.open(&groups.concat()).len() == 1;
+                    if !self.attempt(open, if is_last { u64::MAX } else { work })? {
+                        if is_last {
+                            return Ok(());
+                        }
+                        break;
+                    }
+                }
+                let open = self.open(group);
+                for &property in open.iter().filter(|_| open.len() > 1) {
+                    self.attempt(&[property], work / 2)?;
+                }
+            }
+            let Some(more) = work.checked_mul(4) else { break };
+            work = more;
+        }
+        Ok(())
+    }
+
+    /// Those of a group that are not settled, while there is time.
+    fn open(&self, group: &[usize]) -> Vec<usize> {
+        let bound = self.prover.options.bound.unwrap_or(usize::MAX);
+        let is_open =
+            |&property: &usize| matches!(self.outcomes[property], Outcome::HoldsTo(depth) if depth < bound);
+        let has_time = Instant::now() < self.prover.deadline;
+        group.iter().copied().filter(is_open).filter(|_| has_time).collect()
+    }
+
+    /// Says whether any of the group has been settled.
+    fn attempt(&mut self, group: &[usize], work: u64) -> Result<bool> {
+        let Prover { problem, deadline, .. } = self.prover;
+        if Instant::now() >= *deadline {
+            return Ok(false);
+        }
+        let replay = OnceLock::new();
+        let is_confirmed = |witness: &Witness| {
+            let replay = replay.get_or_init(|| Replay::new(problem, group).map(Mutex::new));
+            let fails = |replay: &Mutex<Replay>| {
+                !replay.lock().unwrap_or_else(PoisonError::into_inner).failing(witness).is_empty()
+            };
+            replay.as_ref().is_ok_and(fails)
+        };
+        let (finding, stats) = self.race(&problem.system(group), work, is_confirmed);
+        stats.into_iter().for_each(|stats| self.count(stats));
+        let replay = replay.into_inner().transpose()?;
+
+        let mut is_any_settled = false;
+        match finding {
+            Finding::Proof(_) => {
+                group.iter().for_each(|&property| self.outcomes[property] = Outcome::Proved);
+                is_any_settled = true;
+            }
+            Finding::HoldsTo(depth) => {
+                for &property in group {
+                    if let Outcome::HoldsTo(known) = &mut self.outcomes[property] {
+                        *known = depth.max(*known);
+                    }
+                }
+            }
+            Finding::Witness(witness) => {
+                (self.on_settling)();
+                let replay = replay.expect("the witness has been confirmed");
+                let mut replay = replay.into_inner().unwrap_or_else(PoisonError::into_inner);
+                for property in replay.failing(&witness) {
+                    if let Some(failure) = replay.confirm(&witness, property, *deadline) {
+                        self.outcomes[property] = Outcome::Fails(failure);
+                        is_any_settled = true;
+                    }
+                }
+            }
+        }
+        if is_any_settled {
+            (self.on_settling)();
+        }
+        Ok(is_any_settled)
+    }
+
+    fn race(
+        &self,
+        system: &System,
+        work: u64,
+        is_confirmed: impl Fn(&Witness) -> bool + Sync,
+    ) -> (Finding, Vec<EngineStats>) {
+        let Prover { options, deadline, .. } = self.prover;
+        let classes = Classes::unrelated(system);
+        let unrolling = |start, budget| Unrolling::new(system, &classes, start, budget);
+        let transition =
+            options.bound.is_none().then(|| Transition::plain(system, Some(*deadline))).flatten();
+
+        let mut portfolio = Portfolio::new(system, work, *deadline);
+        portfolio.add(1, |budget| Bmc::new(unrolling(Start::Initial, budget), options.bound));
+        if let Some(transition) = &transition {
+            portfolio.add(1, |budget| PdrEngine::new(system, transition, budget));
+            portfolio.add(2, |budget| Induction::new(unrolling(Start::Anywhere, budget)));
+            if system.memories.is_empty() {
+                portfolio.add(16, |_| Random::new(system, transition, options.seed));
+            }
+        }
+        portfolio.run(is_confirmed)
+    }
+
+    fn count(&mut self, more: EngineStats) {
+        let Some(total) = self.stats.iter_mut().find(|total| total.name == more.name) else {
+            return self.stats.push(more);
+        };
+        total.work += more.work;
+        total.accepted += more.accepted;
+        total.rejected += more.rejected;
+    }
+
+    /// A warning if every run breaks an assumption within its first cycles. All properties then hold for no good reason.
+    pub(super) fn contradiction(&self) -> Option<Diagnostic> {
+        let Prover { problem, options, deadline } = self.prover;
+        let first = problem.assumptions.first()?;
+        if self.outcomes.iter().all(|outcome| matches!(outcome, Outcome::Fails(_)))
+            || Instant::now() >= *deadline
+        {
+            return None;
+        }
+        let (system, budget) = (problem.system(&[]), Budget::new(CONTRADICTION_WORK, *deadline));
+        let classes = Classes::unrelated(&system);
+        let mut unrolling = Unrolling::new(&system, &classes, Start::Initial, budget.clone());
+        for cycle in 0..options.bound.unwrap_or(usize::MAX).min(CONTRADICTION_DEPTH) {
+            unrolling.extend().filter(|()| !budget.is_spent(unrolling.work))?;
+            if !unrolling.can_run(i32::MAX)? {
+                let warning =
+                    first.loc.warning(format!("the assumptions contradict each other in cycle {cycle}"));
+                return Some(warning.help("no run gets that far, so from there on every assertion holds"));
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,69 @@
+//! The gates that are constant, if the bits of state that have never changed are.
+
+use super::frame::Frame;
+use super::samples::{Level, Samples};
+use crate::model::aig::Lit;
+use rustc_hash::FxHashSet;
+
+pub(super) struct Constants<'a> {
+    frame: &'a Frame,
+    /// For each node that is constant, its value and about how many bits of state that takes.
+    nodes: Vec<Option<(bool, u32)>>,
+}
+
+impl<'a> Constants<'a> {
+    pub(super) fn new(frame: &'a Frame, samples: &Samples) -> Self {
+        let transition = &frame.transition;
+        let mut constants = Self { frame, nodes: Vec::with_capacity(transition.aig.len()) };
+        constants.nodes.push(Some((false, 0)));
+        for node in 1..transition.aig.len() {
+            constants.nodes.push(match transition.aig.gate(node) {
+                Some(args) => match args.map(|arg| constants.get(arg)) {
+                    [Some((true, a)), Some((true, b))] => Some((true, a.saturating_add(b))),
+                    _ => constants.cheapest_false(&args).and_then(|arg| constants.get(arg)),
+                },
+                None => transition.position(node).and_then(|position| {
+                    let change = frame.change(position);
+                    samples.excludes(&[change]).then_some((!change.1, 1))
+                }),
+            });
+        }
+        constants
+    }
+
+    #[inline]
+    fn get(&self, lit: Lit) -> Option<(bool, u32)> {
+        self.nodes[lit.node()].map(|(value, cost)| (value != lit.is_inverted(), cost))
+    }
+
+    pub(super) fn value(&self, node: usize) -> Option<bool> {
+        self.nodes[node].map(|(value, _)| value)
+    }
+
+    pub(super) fn cost(&self, node: usize) -> u32 {
+        self.nodes[node].map_or(0, |(_, cost)| cost)
+    }
+
+    /// Of the literals that are false, the one that takes fewest bits of state.
+    #[inline]
+    pub(super) fn cheapest_false(&self, lits: &[Lit]) -> Option<Lit> {
+        let falsehoods = lits.iter().filter(|&&lit| matches!(self.get(lit), Some((false, _))));
+        falsehoods.min_by_key(|lit| self.cost(lit.node())).copied()
+    }
+
+    /// Levels that the state must never have, for these nodes to be constant.
+    pub(super) fn reasons(&self, mut pending: Vec<usize>) -> Vec<Level> {
+        let (transition, mut seen, mut levels) = (&self.frame.transition, FxHashSet::default(), Vec::new());
+        while let Some(node) = pending.pop() {
+            match transition.aig.gate(node) {
+                _ if !seen.insert(node) => {}
+                Some(args) => match self.cheapest_false(&args) {
+                    Some(arg) => pending.push(arg.node()),
+                    None => pending.extend(args.map(Lit::node)),
+                },
+                None => levels.extend(transition.position(node).map(|position| self.frame.change(position))),
+            }
+        }
+        levels
+    }
+}

@@ -1,0 +1,219 @@
+//! The frames of PDR, and the questions that it asks of them. Each gives none if the budget is spent.
+
+use crate::budget::{Budget, deadline_after};
+use crate::model::aig::Lit;
+use crate::model::machine::{Cube, Machine};
+use crate::sat::cone::ConeSolver;
+use itertools::Itertools;
+use std::time::Duration;
+
+/// How much more each lemma counts for the activity of its latches than the one before.
+const GROWTH: f64 = 1.01;
+/// The work of a question, besides that of the solver.
+const QUESTION_WORK: u64 = 100;
+
+/// A cube that has been cut out.
+#[derive(Clone)]
+pub(super) struct Lemma {
+    pub(super) cube: Cube,
+    /// A bit for each literal, which spares most comparisons.
+    signature: u64,
+}
+
+impl Lemma {
+    pub(super) fn new(cube: Cube) -> Self {
+        Self { signature: cube.iter().fold(0, |bits, lit| bits | 1 << (lit.index() % 61)), cube }
+    }
+
+    /// Whether it cuts out all that `other` does.
+    pub(super) fn subsumes(&self, other: &Self) -> bool {
+        let mut rest = other.cube.iter();
+        self.signature & !other.signature == 0
+            && self.cube.iter().all(|lit| rest.find(|&other| other >= lit) == Some(lit))
+    }
+}
+
+pub(super) struct Frames {
+    pub(super) machine: Machine,
+    pub(super) budget: Budget,
+    /// For each frame, the lemmas that hold in it and the earlier ones, but not in the next. Frame 0 is the start.
+    pub(super) lemmas: Vec<Vec<Lemma>>,
+    /// The earliest frame that has had a new lemma since they were last propagated.
+    earliest_change: usize,
+    /// It knows the assumptions, and each lemma under the switch of its frame.
+    pub(super) solver: ConeSolver,
+    switches: Vec<Lit>,
+    /// It knows only the gates.
+    lifter: ConeSolver,
+    /// For each node, how much it has been in lemmas lately.
+    pub(super) activity: Vec<f64>,
+    increment: f64,
+    own_work: u64,
+}
+
+impl Frames {
+    pub(super) fn new(machine: Machine) -> Self {
+        let mut frames = Self {
+            budget: Budget::until(deadline_after(Duration::MAX)),
+            lemmas: vec![Vec::new()],
+            earliest_change: 1,
+            solver: ConeSolver::new(&machine.aig),
+            switches: Vec::new(),
+            lifter: ConeSolver::new(&machine.aig),
+            activity: vec![0.0; machine.aig.len()],
+            increment: 1.0,
+            own_work: 0,
+            machine,
+        };
+        frames.load_solver();
+        frames
+    }
+
+    pub(super) fn work(&self) -> u64 {
+        self.solver.work + self.lifter.work + self.own_work
+    }
+
+    pub(super) fn last(&self) -> usize {
+        self.lemmas.len() - 1
+    }
+
+    fn load_solver(&mut self) {
+        let Self { machine, solver, switches, .. } = self;
+        solver.pin(machine.assumed);
+        solver.add_clause(&[machine.assumed]);
+        switches.clear();
+        for lemmas in &self.lemmas {
+            let switch = solver.add_switch(switches.last().copied());
+            switches.push(switch);
+            lemmas.iter().for_each(|lemma| exclude(solver, switch, &lemma.cube));
+        }
+        for (&node, latch) in &machine.latches {
+            if let Some(initial) = latch.initial {
+                solver.add_clause(&[!switches[0], Lit::of(node).invert_if(!initial)]);
+            }
+        }
+    }
+
+    pub(super) fn add_frame(&mut self) {
+        self.lemmas.push(Vec::new());
+        self.switches.push(self.solver.add_switch(self.switches.last().copied()));
+    }
+
+    /// Cuts a cube out of `frame` and the earlier ones.
+    pub(super) fn add_lemma(&mut self, cube: Cube, frame: usize) {
+        let new = Lemma::new(cube);
+        for lemmas in &mut self.lemmas[..=frame] {
+            self.own_work += lemmas.len() as u64 / 4;
+            lemmas.retain(|old| !new.subsumes(old));
+        }
+        exclude(&mut self.solver, self.switches[frame], &new.cube);
+        self.lemmas[frame].push(new);
+        self.earliest_change = self.earliest_change.min(frame);
+    }
+
+    pub(super) fn raise_activity(&mut self, cube: &[Lit]) {
+        cube.iter().for_each(|lit| self.activity[lit.node()] += self.increment);
+        self.increment *= GROWTH;
+        if self.increment > 1e100 {
+            self.activity.iter_mut().for_each(|activity| *activity /= self.increment);
+            self.increment = 1.0;
+        }
+    }
+
+    /// The most active literals come first, so that they are what the solver's reasons keep.
+    pub(super) fn by_activity(&self, lits: &[Lit]) -> Vec<Lit> {
+        lits.iter()
+            .copied()
+            .sorted_by(|a, b| self.activity[b.node()].total_cmp(&self.activity[a.node()]))
+            .collect()
+    }
+
+    /// The last frame, from `frame` on, of which a lemma has cut a cube out.
+    pub(super) fn last_without(&mut self, cube: &[Lit], frame: usize) -> Option<usize> {
+        let wanted = Lemma::new(cube.to_vec());
+        self.own_work += QUESTION_WORK + self.lemmas[frame..].iter().map(Vec::len).sum::<usize>() as u64 / 4;
+        (frame..self.lemmas.len())
+            .rfind(|&later| self.lemmas[later].iter().any(|lemma| lemma.subsumes(&wanted)))
+    }
+
+    /// What must hold for a step to enter a cube.
+    pub(super) fn entering(&self, cube: &[Lit]) -> Vec<Lit> {
+        self.by_activity(cube).into_iter().map(|lit| self.machine.next(lit)).collect()
+    }
+
+    /// Whether all `targets` can hold in a state of `frame` that is `outside` a cube.
+    pub(super) fn can_step(
+        &mut self,
+        frame: usize,
+        outside: Option<&[Lit]>,
+        targets: &[Lit],
+    ) -> Option<bool> {
+        self.own_work += QUESTION_WORK + 4 * targets.len() as u64;
+        if self.budget.is_spent(self.work()) {
+            return None;
+        }
+        if self.solver.is_stale(self.machine.latches.len() + self.lemmas.iter().map(Vec::len).sum::<usize>())
+        {
+            self.solver.forget(&self.machine.aig);
+            self.load_solver();
+        }
+        let assumptions = [&[self.switches[frame]], targets].concat();
+        let clause = outside.map(|cube| cube.iter().map(|&lit| !lit).collect_vec());
+        self.solver.solve(&self.machine.aig, &assumptions, clause.as_deref(), &self.budget)
+    }
+
+    /// A part of a cube without the start, if the frame before `frame` cannot step into the cube from outside.
+    pub(super) fn unreachable_part(&mut self, cube: &[Lit], frame: usize) -> Option<Option<Cube>> {
+        if self.can_step(frame - 1, Some(cube), &self.entering(cube))? {
+            return Some(None);
+        }
+        let mut part =
+            cube.iter().copied().filter(|&lit| self.solver.has_needed(self.machine.next(lit))).collect_vec();
+        if self.machine.has_start(&part) {
+            part.extend(self.by_activity(cube).into_iter().find(|&lit| !self.machine.may_start(lit)));
+            part.sort_unstable();
+        }
+        Some(Some(part))
+    }
+
+    /// After the solver has found a step to `targets`: a cube of states that all take it, and its inputs.
+    pub(super) fn lift(&mut self, targets: &[Lit]) -> Option<(Cube, Vec<Lit>)> {
+        let (state, inputs): (Vec<_>, Vec<_>) =
+            self.solver.inputs().partition(|lit| self.machine.latches.contains_key(&lit.node()));
+        let assumptions = [&inputs[..], &self.by_activity(&state)].concat();
+        let misses = targets.iter().chain([&self.machine.assumed]).map(|&lit| !lit).collect_vec();
+        if self.lifter.is_stale(0) {
+            self.lifter.forget(&self.machine.aig);
+        }
+        self.own_work += 4 * assumptions.len() as u64;
+        self.lifter.solve(&self.machine.aig, &assumptions, Some(&misses), &self.budget)?;
+        Some((state.into_iter().filter(|&lit| self.lifter.has_needed(lit)).sorted().collect(), inputs))
+    }
+
+    /// Moves lemmas to later frames. If a frame is then the same as the next, gives the cubes that are out of it.
+    pub(super) fn propagate(&mut self) -> Option<Option<Vec<Cube>>> {
+        for frame in self.earliest_change..self.last() {
+            for Lemma { cube, .. } in
+                self.lemmas[frame].clone().into_iter().sorted_by_key(|lemma| lemma.cube.len())
+            {
+                if self.last_without(&cube, frame + 1).is_none()
+                    && let Some(part) = self.unreachable_part(&cube, frame + 1)?
+                {
+                    self.add_lemma(part, frame + 1);
+                }
+            }
+            if self.lemmas[frame].is_empty() {
+                return Some(Some(
+                    self.lemmas[frame..].iter().flatten().map(|lemma| lemma.cube.clone()).collect(),
+                ));
+            }
+        }
+        self.earliest_change = self.last();
+        Some(None)
+    }
+}
+
+fn exclude(solver: &mut ConeSolver, switch: Lit, cube: &[Lit]) {
+    cube.iter().for_each(|&lit| solver.pin(lit));
+    solver.add_clause(&[switch].iter().chain(cube).map(|&lit| !lit).collect_vec());
+}

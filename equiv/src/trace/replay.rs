@@ -1,0 +1,192 @@
+//! Runs a witness in the simulator. Only this makes a [`Failure`].
+
+use super::shrink::{WORK, shrink};
+use super::witness::Witness;
+use crate::model::clocks::{Clocking, Cycle};
+use crate::model::problem::Problem;
+use gatewright_dialects::word::{Prim, Words};
+use gatewright_ir::{Bits, Result, ident};
+use gatewright_sim::netlist::{Assertion, Netlist, Place, When};
+use gatewright_sim::vectors::{Column, Vectors};
+use gatewright_sim::{Options, Simulator, Snapshot};
+use itertools::Itertools;
+use std::time::Instant;
+
+/// The bits in which the failures of a check on a clock are counted.
+const COUNTER_WIDTH: u32 = 8;
+
+/// A run that keeps to the assumptions, and fails a property in its last cycle. The simulator has shown that.
+#[derive(Clone)]
+pub struct Failure {
+    cycle: usize,
+    vectors: Vectors,
+}
+
+impl Failure {
+    /// The last cycle, counting from zero.
+    pub fn cycle(&self) -> usize {
+        self.cycle
+    }
+
+    /// The inputs, and the state that the run starts with. With several clocks, a cycle is two rows.
+    pub fn vectors(&self) -> &Vectors {
+        &self.vectors
+    }
+}
+
+pub(crate) struct Replay<'a> {
+    problem: &'a Problem,
+    simulator: Simulator,
+    start: Snapshot,
+    /// What each output of the simulator shows: a check, of this property or else an assumption.
+    probes: Vec<(When, Option<usize>)>,
+}
+
+impl<'a> Replay<'a> {
+    /// It watches the properties at these positions.
+    pub(crate) fn new(problem: &'a Problem, group: &[usize]) -> Result<Self> {
+        let mut netlist = problem.netlist.clone();
+        netlist.outputs.clear();
+        let assumptions = problem.assumptions.iter().map(|check| (check, None));
+        let of_group = group
+            .iter()
+            .flat_map(|&index| problem.properties[index].iter().map(move |check| (check, Some(index))));
+        let mut probes = Vec::new();
+        for (check, property) in assumptions.chain(of_group) {
+            add_probe(&mut netlist, check);
+            probes.push((check.when, property));
+        }
+        let mut options = Options::default();
+        options.outputs_only = true;
+        let mut simulator = Simulator::from_netlist(netlist, &options)?;
+        let clock = driven_clock(problem).map(|clock| problem.netlist.inputs[clock].word);
+        simulator.set_clocks(|port| Some(port.word) == clock);
+        Ok(Self { problem, start: simulator.snapshot(), simulator, probes })
+    }
+
+    /// The properties that are the first to fail in a run. None do if it breaks an assumption before that.
+    pub(crate) fn failing(&mut self, witness: &Witness) -> Vec<usize> {
+        self.run(&witness.start, &witness.cycles, None).map_or(Vec::new(), |(_, properties)| properties)
+    }
+
+    /// The simplest run that can be made of a witness, and that still fails `property`.
+    pub(crate) fn confirm(
+        &mut self,
+        witness: &Witness,
+        property: usize,
+        deadline: Instant,
+    ) -> Option<Failure> {
+        let size = self.problem.netlist.graph.len() + 64;
+        let mut first_failure = |start: &[(Place, Bits)], cycles: &[Cycle]| {
+            self.run(start, cycles, Some(property)).map(|(cycle, _)| cycle)
+        };
+        let mut start = witness.start.clone();
+        let cycles = &witness.cycles[..=first_failure(&start, &witness.cycles)?];
+        if first_failure(&[], cycles).is_some() {
+            start.clear();
+        }
+        for index in (0..start.len()).rev().take(WORK / size / cycles.len()) {
+            let entry = start.remove(index);
+            if Instant::now() >= deadline || first_failure(&start, cycles).is_none() {
+                start.insert(index, entry);
+            }
+        }
+        let cycles = shrink(cycles.to_vec(), size, deadline, |cycles| first_failure(&start, cycles));
+        let cycle = first_failure(&start, &cycles)?;
+        Some(Failure { cycle, vectors: vectors(self.problem, start, &cycles[..=cycle]) })
+    }
+
+    /// The first cycle in which a property fails, or the `wanted` one, and those that fail in it.
+    fn run(
+        &mut self,
+        start: &[(Place, Bits)],
+        cycles: &[Cycle],
+        wanted: Option<usize>,
+    ) -> Option<(usize, Vec<usize>)> {
+        let reset_levels = &self.problem.reset_levels;
+        if reset_levels
+            .iter()
+            .any(|&(input, level)| cycles.first().is_some_and(|cycle| cycle[input].is_ones() != level))
+        {
+            return None;
+        }
+        self.simulator.restore(&self.start).ok()?;
+        self.simulator.start_with(start);
+        let mut inputs = idle(self.problem);
+        let mut counts = vec![Bits::zero(COUNTER_WIDTH); self.probes.len()];
+        for (number, cycle) in cycles.iter().enumerate() {
+            let mut failed = Vec::new();
+            for (position, row) in rows(self.problem, &mut inputs, cycle).into_iter().enumerate() {
+                for input in columns(self.problem) {
+                    self.simulator.set_input(input, &row[input]).ok()?;
+                }
+                for (output, &(when, property)) in self.probes.iter().enumerate().filter(|_| position == 0) {
+                    let is_due = when == When::Change || when == When::Start && number == 0;
+                    failed.extend((is_due && self.simulator.output(output).is_ones()).then_some(property));
+                }
+                self.simulator.step().ok()?;
+            }
+            for (output, &(when, property)) in self.probes.iter().enumerate() {
+                if let When::Edge(_) = when {
+                    let count = self.simulator.output(output);
+                    failed.extend((count != counts[output]).then_some(property));
+                    counts[output] = count;
+                }
+            }
+            // A failed assumption is no property, and ends the run.
+            let mut properties: Vec<usize> = failed.into_iter().unique().collect::<Option<_>>()?;
+            properties.retain(|&property| wanted.is_none_or(|wanted| wanted == property));
+            if !properties.is_empty() && (number > 0 || reset_levels.is_empty()) {
+                return Some((number, properties));
+            }
+        }
+        None
+    }
+}
+
+/// Adds an output that is high while a check fails. For one on a clock, it counts the failures.
+fn add_probe(netlist: &mut Netlist, check: &Assertion) {
+    let mut word = check.fails;
+    if let When::Edge(domain) = check.when {
+        let zeros = netlist.graph.int(COUNTER_WIDTH - 1, 0);
+        let step = netlist.graph.apply(Prim::Concat, &[zeros, check.fails]);
+        let counter = netlist.registers.len();
+        word = netlist.add_register(ident!("$failures"), step, domain);
+        netlist.registers[counter].next = netlist.graph.apply(Prim::Add, &[word, step]);
+    }
+    netlist.add_output(ident!("$probe"), word);
+}
+
+/// The clock that the simulator raises and lowers by itself.
+fn driven_clock(problem: &Problem) -> Option<usize> {
+    if let Clocking::Single(clock) = problem.clocking { clock } else { None }
+}
+
+/// The inputs that the rows of vectors give.
+fn columns(problem: &Problem) -> impl Iterator<Item = usize> {
+    let inputs = &problem.netlist.inputs;
+    (0..inputs.len()).filter(|&input| inputs[input].width > 0 && Some(input) != driven_clock(problem))
+}
+
+fn idle(problem: &Problem) -> Cycle {
+    problem.netlist.inputs.iter().map(|port| Bits::zero(port.width)).collect()
+}
+
+/// The rows of a cycle that follows the row `last`. Free clocks change in a row of their own, after the data.
+fn rows(problem: &Problem, last: &mut Cycle, cycle: &Cycle) -> Vec<Cycle> {
+    let Clocking::Free(_) = problem.clocking else { return vec![cycle.clone()] };
+    let mut data = cycle.clone();
+    problem.clocking.clocks().into_iter().for_each(|clock| data[clock] = last[clock].clone());
+    last.clone_from(cycle);
+    vec![data, cycle.clone()]
+}
+
+fn vectors(problem: &Problem, start: Vec<(Place, Bits)>, cycles: &[Cycle]) -> Vectors {
+    let mut vectors = Vectors::new(columns(problem).map(Column::Input).collect());
+    vectors.set_start(start);
+    let mut last = idle(problem);
+    for row in cycles.iter().flat_map(|cycle| rows(problem, &mut last, cycle)) {
+        vectors.push(columns(problem).map(|input| Some(row[input].clone())).collect());
+    }
+    vectors
+}

@@ -1,0 +1,198 @@
+//! `gatewright prove`
+
+use super::equiv::{parse_reset, parse_seconds};
+use super::input::Input;
+use super::junit::{self, Fault, TestCase, printable};
+use super::session::{Session, Status, cannot_write};
+use super::watchdog::Watchdog;
+use super::waveform::{PERIOD, write_wave};
+use gatewright_equiv::properties::{EngineStats, Failure, Options, Outcome, Property, Prover};
+use gatewright_ir::{Result, Sources};
+use gatewright_sim::wave::Selection;
+use itertools::Itertools;
+use std::io;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// Prove the assertions of a design, or find vectors that fail them
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  gatewright prove fifo.mlir --reset rst --counterexample fails.csv")]
+pub(super) struct Prove {
+    #[command(flatten)]
+    input: Input,
+    /// The top module or formal test [default: the only root]
+    #[arg(long, value_name = "M")]
+    top: Option<String>,
+    /// Start with a cycle of reset, in which nothing is checked; with `=0` the port is active low
+    #[arg(long, value_name = "PORT[=0]")]
+    reset: Option<String>,
+    /// Check only this many cycles
+    #[arg(long, value_name = "N")]
+    bound: Option<NonZeroUsize>,
+    /// Give up after this many seconds
+    #[arg(long, value_name = "S", value_parser = parse_seconds, default_value = "60")]
+    timeout: Duration,
+    /// Write vectors that fail the first assertion that fails
+    #[arg(long, value_name = "F")]
+    counterexample: Option<PathBuf>,
+    /// Write a waveform of those vectors: FST if the name ends in `.fst`, and otherwise VCD
+    #[arg(long, value_name = "F")]
+    wave: Option<PathBuf>,
+    /// Write into this folder vectors for every assertion that fails, and every cover that is hit
+    #[arg(long, value_name = "DIR")]
+    traces: Option<PathBuf>,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "F")]
+    junit: Option<PathBuf>,
+    /// The seed of random simulation
+    #[arg(long, value_name = "SEED", default_value_t = 0)]
+    seed: u64,
+    /// Print what each engine has done
+    #[arg(long)]
+    stats: bool,
+}
+
+impl Prove {
+    pub(super) fn run(&self, session: &Session) -> Result<Status> {
+        let start = Instant::now();
+        let watchdog = Watchdog::start(self.timeout, "reading the design");
+        let design = self.input.under(&self.top).load(session)?;
+        watchdog.report("flattening the design".into());
+        let prover = Prover::new(&design, &self.options(self.timeout.saturating_sub(start.elapsed())))?;
+        watchdog.shelter(|| prover.netlist().warnings.iter().for_each(|warning| session.report(warning)));
+        watchdog.report("proving".into());
+        // What has been settled is worth the wait for the rest, which keeps to the time by itself.
+        let report = prover.decide(&|| watchdog.call_off())?;
+        drop(watchdog);
+
+        if let Some(warning) = report.contradiction {
+            session.report(&warning.locate(design.sources()));
+        }
+        let cases =
+            report.properties.iter().map(|property| self.test_case(property, design.sources())).collect_vec();
+        let mut lines = Vec::new();
+        for (number, (property, case)) in (1..).zip(report.properties.iter().zip(&cases)) {
+            let saved = self.save_trace(session, &prover, property, number)?;
+            let saved = saved.map(|path| format!(" ({})", path.display())).unwrap_or_default();
+            lines.push(format!(
+                "{} in {}: {}{saved}\n",
+                case.name,
+                printable(&case.class),
+                verdict(property)
+            ));
+        }
+        let mut assertions = report.properties.iter().filter(|property| !property.is_cover);
+        if let Some(failure) = assertions.find_map(failure) {
+            self.save_counterexample(session, &prover, failure)?;
+        }
+        if let Some(path) = &self.junit {
+            session.write(Some(path), &[junit::report(&prover.netlist().instances[0].module, &cases)])?;
+        }
+        session.write(None, &lines)?;
+        if self.stats {
+            session.log(&stats_table(&report.engines));
+        }
+        let has = |kind| cases.iter().any(|case| matches!(case.fault, Some((fault, _)) if fault == kind));
+        Ok(match (has(Fault::Failure), has(Fault::Error)) {
+            (true, _) => Status::CheckFailed,
+            (false, true) => Status::Undecided,
+            (false, false) => Status::Done,
+        })
+    }
+
+    fn options(&self, timeout: Duration) -> Options {
+        let mut options = Options::default();
+        options.top.clone_from(&self.top);
+        options.defines.clone_from(&self.input.defines);
+        options.reset = self.reset.as_deref().map(parse_reset);
+        options.bound = self.bound.map(NonZeroUsize::get);
+        options.timeout = timeout;
+        options.seed = self.seed;
+        options
+    }
+
+    fn test_case(&self, property: &Property, sources: &Sources) -> TestCase {
+        let position =
+            sources.position(property.loc).map(|at| format!("{}:{}:{}: ", at.file, at.line, at.column));
+        let kind = if property.is_cover { "cover" } else { "assertion" };
+        let label = property.name.map(|name| format!(" `{}`", printable(name.trim_end())));
+        let fault = match property.outcome {
+            Outcome::Fails(_) if property.is_cover => None,
+            _ if property.is_cover => Some(Fault::Skipped),
+            Outcome::Fails(_) => Some(Fault::Failure),
+            Outcome::Proved if !property.has_liveness => None,
+            Outcome::HoldsTo(depth) if self.bound.is_some_and(|bound| depth >= bound.get()) => None,
+            _ => Some(Fault::Error),
+        };
+        TestCase {
+            class: property.instance.clone(),
+            name: format!("{}{kind}{}", position.unwrap_or_default(), label.unwrap_or_default()),
+            fault: fault.map(|fault| (fault, verdict(property))),
+        }
+    }
+
+    /// Gives the path of the file, if one has been written.
+    fn save_trace(
+        &self,
+        session: &Session,
+        prover: &Prover,
+        property: &Property,
+        number: usize,
+    ) -> Result<Option<PathBuf>> {
+        let Some((folder, failure)) = self.traces.as_ref().zip(failure(property)) else { return Ok(None) };
+        std::fs::create_dir_all(folder).map_err(cannot_write(folder))?;
+        let path =
+            folder.join(format!("{}-{number}.csv", if property.is_cover { "cover" } else { "assertion" }));
+        session.write(Some(&path), &[failure.vectors().to_csv(prover.netlist())])?;
+        Ok(Some(path))
+    }
+
+    fn save_counterexample(&self, session: &Session, prover: &Prover, failure: &Failure) -> Result<()> {
+        if let Some(path) = &self.counterexample {
+            session.write(Some(path), &[failure.vectors().to_csv(prover.netlist())])?;
+        }
+        self.wave.as_deref().map_or(Ok(()), |path| save_wave(path, prover, failure))
+    }
+}
+
+fn failure(property: &Property) -> Option<&Failure> {
+    if let Outcome::Fails(failure) = &property.outcome { Some(failure) } else { None }
+}
+
+fn verdict(property: &Property) -> String {
+    match (&property.outcome, property.is_cover) {
+        (Outcome::Fails(failure), false) => format!("fails in cycle {}", failure.cycle()),
+        (Outcome::Fails(failure), true) => format!("hit in cycle {}", failure.cycle()),
+        (Outcome::HoldsTo(depth), false) => format!("holds to depth {depth}"),
+        (Outcome::HoldsTo(depth), true) => format!("not hit to depth {depth}"),
+        (_, false) if property.has_liveness => "undecided: proved but for its liveness part".into(),
+        (_, false) => "proved".into(),
+        (_, true) => "never hit".into(),
+    }
+}
+
+fn save_wave(path: &Path, prover: &Prover, failure: &Failure) -> Result<()> {
+    let (mut simulator, vectors) = (prover.simulator()?, failure.vectors());
+    let mut selection = Selection::default();
+    selection.add(&prover.netlist().instances[0].module, prover.netlist(), None)?;
+    vectors.prepare(&mut simulator);
+    write_wave(path, selection, |wave| {
+        for row in 0..vectors.rows().len() {
+            let time = row as u64 * PERIOD;
+            vectors.apply(row, &mut simulator).map_err(io::Error::other)?;
+            wave.sample(time, &mut [&mut simulator])?;
+            simulator.rise();
+            wave.sample(time + PERIOD / 2, &mut [&mut simulator])?;
+            simulator.fall().map_err(io::Error::other)?;
+        }
+        Ok(())
+    })
+}
+
+fn stats_table(engines: &[EngineStats]) -> String {
+    let header = format!("{:<12} {:>14} {:>9} {:>9}\n", "engine", "work", "accepted", "rejected");
+    let row =
+        |it: &EngineStats| format!("{:<12} {:>14} {:>9} {:>9}\n", it.name, it.work, it.accepted, it.rejected);
+    [header].into_iter().chain(engines.iter().map(row)).collect()
+}

@@ -1,12 +1,14 @@
 //! Tests of each method on small random machines, against trying every state and input; and what other tests
 //! share.
 
+use crate::budget::Budget;
 use crate::effort::Effort;
-use crate::model::aig::{Aig, Lit};
+use crate::model::aig::{Aig, Lit, VARIABLES};
 use crate::model::blast::{constant, pack};
 use crate::model::transition::Transition;
 use crate::prove::pdr::{Pdr, Reach};
 use crate::prove::signals;
+use crate::sat::cone::ConeSolver;
 use crate::sat::exhaust::exhaust;
 use crate::sat::solver;
 use crate::sat::sweep::{Outcome, sweep};
@@ -74,18 +76,30 @@ fn machine(seed: u64) -> Transition {
     }
 }
 
+/// The same with an assumption, and with bits that may start at either value.
+fn open_machine(seed: u64) -> Transition {
+    let (mut machine, mut random) = (machine(seed), Rng::with_seed(!seed));
+    let pool = (1..machine.aig.len()).map(Lit::of).collect_vec();
+    machine.assumed = machine.aig.or(pick(&pool, &mut random), pick(&pool, &mut random));
+    machine.is_free.fill_with(|| random.u8(..4) == 0);
+    machine
+}
+
 /// The first step in which a goal can fail.
 fn first_failure(machine: &Transition) -> Option<usize> {
-    let (mut seen, mut values) = (vec![machine.start()], Vec::new());
+    let choices = machine.start().into_iter().zip(&machine.is_free);
+    let choices = choices.map(|(given, &is_free)| if is_free { vec![0, !0] } else { vec![given] });
+    let (mut seen, mut values) = (choices.multi_cartesian_product().collect_vec(), Vec::new());
     let mut frontier = seen.clone();
     for step in 0.. {
         for state in std::mem::take(&mut frontier) {
             let mut next = state;
-            machine.step(&mut next, &mut values, |node| [0xaa, 0xcc, 0xf0][node - 1 - STATE as usize]);
-            if machine.differs.value(&values) != 0 {
+            machine.step(&mut next, &mut values, |node| VARIABLES[node - 1 - STATE as usize]);
+            let allowed = machine.assumed.value(&values);
+            if machine.differs.value(&values) & allowed != 0 {
                 return Some(step);
             }
-            for lane in 0..1 << INPUTS {
+            for lane in (0..1 << INPUTS).filter(|lane| allowed >> lane & 1 == 1) {
                 let state = next.iter().map(|bit| (bit >> lane & 1).wrapping_neg()).collect_vec();
                 if !seen.contains(&state) {
                     seen.push(state.clone());
@@ -103,19 +117,50 @@ fn first_failure(machine: &Transition) -> Option<usize> {
 #[test]
 fn reachability_is_exact() {
     let mut verdicts = [0, 0];
-    for seed in 0..400 {
-        let machine = machine(seed);
+    for (seed, make) in (0..400).cartesian_product([machine, open_machine]) {
+        let machine = make(seed);
         let reach = Pdr::new(machine.machine()).decide(effort(0).deadline).unwrap();
         assert_eq!(matches!(reach, Reach::Safe(_)), first_failure(&machine).is_none(), "seed {seed}");
         verdicts[usize::from(matches!(reach, Reach::Safe(_)))] += 1;
         let Reach::Fails(run) = reach else { continue };
         let (mut state, mut values) = (machine.start(), Vec::new());
+        for position in machine.is_free.iter().positions(|&is_free| is_free) {
+            state[position] = run[0].contains(&(position + 1, true)).into();
+        }
         for model in run {
             machine.step(&mut state, &mut values, |node| model.contains(&(node, true)).into());
+            assert_eq!(machine.assumed.value(&values) & 1, 1, "seed {seed}");
         }
         assert_eq!(machine.differs.value(&values) & 1, 1, "seed {seed}");
     }
-    assert!(verdicts.iter().all(|&count| count > 50), "{verdicts:?}");
+    assert!(verdicts.iter().all(|&count| count > 100), "{verdicts:?}");
+}
+
+/// Each question has assumptions and a clause of its own, and they all go to one solver.
+#[test]
+fn the_cone_solver_agrees_with_cadical() {
+    let (budget, mut answers) = (Budget::until(effort(0).deadline), [0, 0]);
+    for seed in 0..40 {
+        let (mut aig, mut random) = (Aig::new(None), Rng::with_seed(seed));
+        let mut pool = aig.inputs(20);
+        grow(&mut aig, &mut pool, 300, &mut random);
+        let (mut ours, mut theirs) = (ConeSolver::new(&aig), solver::Solver::new(budget.deadline));
+        for _ in 0..50 {
+            let [assumptions, clause] =
+                [6, 2].map(|count| (0..count).map(|_| pick(&pool, &mut random)).collect_vec());
+            let switch = theirs.fresh();
+            let [assumed, either] = [&assumptions, &clause]
+                .map(|lits| lits.iter().map(|&lit| theirs.literal(&aig, lit)).collect_vec());
+            theirs.add(either.into_iter().chain([-switch]));
+            let answer = ours.solve(&aig, &assumptions, Some(&clause), &budget).unwrap();
+            answers[usize::from(answer)] += 1;
+            let needed = assumed.iter().zip(&assumptions).filter(|&(_, &lit)| answer || ours.has_needed(lit));
+            let model = ours.inputs().filter(|_| answer).map(|lit| theirs.literal(&aig, lit)).collect_vec();
+            let question = needed.map(|(&name, _)| name).chain(model).chain([switch]);
+            assert_eq!(theirs.solve(question, i32::MAX), Some(answer), "seed {seed}");
+        }
+    }
+    assert!(answers.iter().all(|&count| count > 200), "{answers:?}");
 }
 
 #[test]

@@ -36,12 +36,20 @@ fn all_agree(scratch: &Scratch) {
     let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().expect("a number"));
     let first = setting("PROCESS_SEED", 0);
     let seeds: Vec<u64> = (first..first + setting("PROCESS_COUNT", 24)).collect();
-    let fails = |seeds: &&[u64]| std::panic::catch_unwind(|| batch_agrees(seeds, scratch)).is_err();
+    // A single batch is written in every way. Several take the ways in turn.
+    let ways = |batch: &[u64]| {
+        if seeds.len() <= BATCH { &FLAGS[..] } else { &FLAGS[batch[0] as usize / BATCH % 3..][..1] }
+    };
+    let fails = |batch: &&[u64]| {
+        let is_wrong = std::panic::catch_unwind(|| batch_agrees(batch, ways(batch), scratch)).is_err();
+        println!("from seed {}: {}", batch[0], if is_wrong { "FAILED" } else { "ok" });
+        is_wrong
+    };
     let failed: Vec<u64> = seeds.chunks(BATCH).filter(fails).map(|seeds| seeds[0]).collect();
     assert_eq!(failed, [0; 0], "the batches from these seeds fail");
 }
 
-fn batch_agrees(seeds: &[u64], scratch: &Scratch) {
+fn batch_agrees(seeds: &[u64], ways: &[&str], scratch: &Scratch) {
     let modules: Vec<Module> = seeds.iter().map(|&seed| generate::module(seed)).collect();
     // Every batch has the same inputs, so that a module fails alone as it does among others.
     let mut stimulus = Stimulus::new(0);
@@ -50,7 +58,7 @@ fn batch_agrees(seeds: &[u64], scratch: &Scratch) {
     let all: Vec<&Module> = modules.iter().collect();
     let expected = simulate(&all, &inputs, scratch);
     scratch.write("bench.sv", bench(&all, &inputs));
-    for flags in FLAGS {
+    for flags in ways {
         scratch.run(&format!("gatewright verilog in.mlir --top top --init zero {flags} -o out.sv"));
         scratch.run("iverilog -g2012 -s bench -o bench bench.sv out.sv");
         compare(&all, &expected, &scratch.run("vvp -n bench"), flags);
@@ -60,7 +68,7 @@ fn batch_agrees(seeds: &[u64], scratch: &Scratch) {
 
     let synthesisable: Vec<&Module> = modules.iter().filter(|module| module.is_synthesisable).collect();
     simulate(&synthesisable, &inputs, scratch);
-    for flags in &FLAGS[..2] {
+    for flags in ways.iter().take(2) {
         scratch.run(&format!("gatewright verilog in.mlir --top top --init zero {flags} -o out.sv"));
         scratch.run(&format!("yosys -q -p '{YOSYS}'"));
         scratch.run("gatewright sim net.json --top top --engine interp --vectors vectors.csv");

@@ -269,7 +269,8 @@ impl<'a> Explorer<'a> {
 mod tests {
     use super::*;
     use crate::miter::bench::Bench;
-    use crate::miter::{Options, Reset};
+    use crate::miter::Options;
+    use crate::model::clocks::Reset;
     use crate::model::system::Memories;
     use crate::oracle::{effort, mutants, parse};
 

@@ -19,7 +19,7 @@ pub(crate) fn register(registry: &mut Registry) {
     registry.add_pipeline(
         "optimize",
         "What `-O1` does to hardware",
-        "hw-imconstprop,hw.module(canonicalize,cse),hw-imdce",
+        "hw.module(sv-sink-reads),hw-imconstprop,hw.module(canonicalize,cse),hw-imdce",
     );
 }
 

@@ -7,6 +7,7 @@ mod functions;
 mod generate;
 mod interfaces;
 mod keep_named;
+mod sink_reads;
 mod wildcards;
 
 pub use calls::lower_calls;
@@ -16,6 +17,7 @@ pub use functions::inline_functions;
 pub use generate::unroll_generate;
 pub use interfaces::flatten_interfaces;
 pub use keep_named::keep_named;
+pub use sink_reads::sink_reads;
 pub use wildcards::lower_wildcards;
 
 pub(super) fn all() -> Vec<gatewright_ir::pass::Pass> {
@@ -29,6 +31,7 @@ pub(super) fn all() -> Vec<gatewright_ir::pass::Pass> {
         lower_verif(),
         lower_wildcards(),
         keep_named(),
+        sink_reads(),
         super::raise_pass(),
     ]
 }

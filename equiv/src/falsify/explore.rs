@@ -268,8 +268,8 @@ impl<'a> Explorer<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::miter::bench::Bench;
     use crate::miter::Options;
+    use crate::miter::bench::Bench;
     use crate::model::clocks::Reset;
     use crate::model::system::Memories;
     use crate::oracle::{effort, mutants, parse};

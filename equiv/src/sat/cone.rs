@@ -269,6 +269,13 @@ impl ConeSolver {
         while let Some(clause) = self.temporary.pop() {
             self.detach(clause);
         }
+        // If the clause has turned out false for good, it has turned itself off. Nothing else follows from that.
+        let once = Lit::of(self.once);
+        if self.holds(!once) {
+            self.trail.retain(|&lit| lit != !once);
+            self.propagated = 0;
+            self.values[once.index()..][..2].fill(Value::Outside);
+        }
         for node in self.cone.drain(..).map(|node| node as usize) {
             self.variables[node].is_in_cone = false;
             if self.values[2 * node] == Value::Open {

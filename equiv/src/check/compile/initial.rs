@@ -49,6 +49,12 @@ pub(super) fn first_lost(miter: &Miter, needs_all: bool) -> Option<String> {
     let excused: FxHashSet<usize> = unpaired.map(|(_, state)| state.name.instance as usize).collect();
     let instances = names::instances(&miter.sides);
 
+    // A variable whose writes are all out of range is no state in A, but may be in B, where that is less plain.
+    let is_signal_of_a = |path: &String| {
+        let netlist = &miter.sides[0];
+        !paths_a.contains(path) && netlist.signals.iter().any(|signal| netlist.path(signal.name) == *path)
+    };
+
     let is_lost = |&(position, state): &(usize, &State)| match partner(position) {
         _ if !state.is_live || state.is_all_given() => false,
         _ if needs_all && !state.is_latch => true,
@@ -57,6 +63,7 @@ pub(super) fn first_lost(miter: &Miter, needs_all: bool) -> Option<String> {
             !state.is_latch
                 && instances[state.name.instance as usize]
                     .is_some_and(|instance| !excused.contains(&instance))
+                && !is_signal_of_a(&paths_b[position])
         }
     };
     b.iter().enumerate().find(is_lost).map(|(position, _)| paths_b[position].clone())

@@ -39,7 +39,7 @@ pub(super) struct Frames {
     /// For each frame, the lemmas that hold in it and the earlier ones, but not in the next. Frame 0 is the start.
     pub(super) lemmas: Vec<Vec<Lemma>>,
     /// The earliest frame that has had a new lemma since they were last propagated.
-    earliest_change: usize,
+    pub(super) earliest_change: usize,
     /// It knows the assumptions, and each lemma under the switch of its frame.
     pub(super) solver: ConeSolver,
     switches: Vec<Lit>,
@@ -192,7 +192,9 @@ impl Frames {
 
     /// Moves lemmas to later frames. If a frame is then the same as the next, gives the cubes that are out of it.
     pub(super) fn propagate(&mut self) -> Option<Option<Vec<Cube>>> {
-        for frame in self.earliest_change..self.last() {
+        // A lemma strengthens the earlier frames too. Looking at all of them now and then makes sure of an end.
+        let first = if self.last().is_power_of_two() { 1 } else { self.earliest_change };
+        for frame in first..self.last() {
             for Lemma { cube, .. } in
                 self.lemmas[frame].clone().into_iter().sorted_by_key(|lemma| lemma.cube.len())
             {

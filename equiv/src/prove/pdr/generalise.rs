@@ -16,6 +16,7 @@ const COUNTEREXAMPLES: u32 = 3;
 impl Frames {
     /// Widens a cube that is out of `frame`, and cuts it out of as many frames as it can. Gives the last of those.
     pub(super) fn learn(&mut self, cube: Cube, mut frame: usize, tries_hard: bool) -> Option<usize> {
+        self.earliest_change = self.earliest_change.min(frame);
         let mut cube = self.generalise(cube, frame, tries_hard)?;
         while frame < self.last()
             && let Some(part) = self.unreachable_part(&cube, frame + 1)?

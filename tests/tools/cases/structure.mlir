@@ -217,3 +217,23 @@ hw.module @top(in %clock: !seq.clock, in %reset: i1, out wide: i40, out preset: 
 hw.module @top(in %x: i1, out process: i1, out bool: i1, out y: i1) {
   hw.output %x, %x, %x : i1, i1, i1
 }
+// -----
+// A later assignment overrides that of an inner branch, in Yosys too
+// FLAGS: --check
+// STEP: clock=0 a=1 b=1 c=1 d=0
+// STEP: clock=1 -> x=0
+// HAS: if (1'b1)
+// LINT
+hw.module @top(in %clock: i1, in %a: i1, in %b: i1, in %c: i1, in %d: i1, out x: i1) {
+  %r = sv.reg : !hw.inout<i1>
+  sv.always posedge %clock {
+    sv.if %c {
+      sv.if %b {
+        sv.passign %r, %a : i1
+      }
+      sv.passign %r, %d : i1
+    }
+  }
+  %x = sv.read_inout %r : !hw.inout<i1>
+  hw.output %x : i1
+}

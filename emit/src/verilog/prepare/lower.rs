@@ -7,6 +7,7 @@ mod declare;
 mod expression;
 mod generate;
 mod instance;
+mod overrides;
 mod place;
 mod process;
 mod property;

@@ -2,6 +2,7 @@
 
 use super::Lowering;
 use super::assign::Drivers;
+use super::overrides::Overrides;
 use super::value::Progress;
 use crate::verilog::prepare::graph::{Kind, Moment};
 use crate::verilog::prepare::latches::may_latch;
@@ -35,6 +36,7 @@ pub(super) struct Open {
     loops: Vec<Moment>,
     has_blocking: bool,
     has_nonblocking: bool,
+    pub(super) overrides: Overrides,
 }
 
 impl Open {
@@ -172,12 +174,15 @@ impl<'a> Lowering<'a> {
     pub(super) fn sequential_block(&mut self, block: Option<Block>) -> Result<Vec<Statement>> {
         self.branch_of_process(|this| {
             let (mut statements, mut follows_if) = (Vec::new(), false);
+            let start = this.module.graph.cursor.moment;
             for op in block.into_iter().flat_map(|block| this.body.ops(block)) {
+                let first_new = statements.len();
                 if this.is_expression(op) {
                     this.expression_in_place(op, &mut statements)?;
                 } else {
                     this.statement(op, &mut statements)?;
                 }
+                this.guard_overrides(op, start, &mut statements[first_new..]);
                 if std::mem::replace(&mut follows_if, op.is::<sv::If>()) && op.is::<sv::If>() {
                     this.join_last_ifs(&mut statements);
                 }

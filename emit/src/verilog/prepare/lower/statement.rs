@@ -54,18 +54,11 @@ impl<'a> Lowering<'a> {
                 );
                 return Ok(());
             }
-            sv::If { cond } => {
-                let cond = self.condition(cond)?;
-                // Yosys may reorder the assignments within an `if` on a constant.
-                if let Some(bits) = self.module.graph.bits(cond).filter(|_| sv::Attribute::of(op).is_empty())
-                {
-                    let taken = op.inner(bits.is_zero().into());
-                    return self.sequential_block(taken).map(|statements| out.extend(statements));
-                }
-                let (then, otherwise) =
-                    (self.sequential_block(op.inner(0))?, self.sequential_block(op.inner(1))?);
-                Action::If { cond, then, otherwise }
-            }
+            sv::If { cond } => Action::If {
+                cond: self.condition(cond)?,
+                then: self.sequential_block(op.inner(0))?,
+                otherwise: self.sequential_block(op.inner(1))?,
+            },
             case @ sv::LabelledCase { .. } => self.case(op, case)?,
             repeat @ sv::For { .. } => self.repeat(op, repeat)?,
             sv::IfDef { name } => self.conditional(op, name.0, Self::scope_branch)?,

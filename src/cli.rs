@@ -2,6 +2,7 @@
 
 mod calyx;
 mod calyx_run;
+mod cell_models;
 mod check;
 mod cone;
 mod depfile;

@@ -1,5 +1,6 @@
 //! `gatewright equiv`
 
+use super::cell_models;
 use super::input::{Input, lower};
 use super::programs::{Comparison, Test};
 use super::session::{Session, Status};
@@ -101,6 +102,16 @@ impl Equiv {
         let (mut a, mut b) = self.read(session, &options)?;
         if self.data.is_some() || [&a, &b].iter().all(|design| design.ops().any(is_component)) {
             return self.compare_programs(session, watchdog, [&a, &b]);
+        }
+        watchdog.report("getting the models of cells".into());
+        let models = [
+            cell_models::expand(&a, options.tops[0].as_deref(), &b)?,
+            cell_models::expand(&b, options.tops[1].as_deref(), &a)?,
+        ];
+        for (design, expanded) in [&mut a, &mut b].into_iter().zip(models) {
+            if let Some(expanded) = expanded {
+                **design = expanded;
+            }
         }
         watchdog.report("flattening the designs".into());
         [&mut a, &mut b].into_iter().try_for_each(|design| lower(session, design, Default::default()))?;

@@ -29,6 +29,7 @@ pub(crate) fn trials() -> Vec<Trial> {
     });
     recipes
         .chain([trial("yosys::interface", TOOLS, interface), trial("yosys::tasks", TOOLS, tasks)])
+        .chain([trial("yosys::fpga_cells", TOOLS, fpga_cells)])
         .collect()
 }
 
@@ -119,5 +120,30 @@ fn tasks(scratch: &Scratch) {
             String::from_utf8_lossy(&output.stderr).contains("assertion failed in cycle 4"),
             "{output:?}"
         );
+    }
+}
+
+fn fpga_cells(scratch: &Scratch) {
+    let accumulator = |op: &str| {
+        format!(
+            "hw.module @top(in %clk: !seq.clock, in %a: i8, out sum: i8) {{
+                %next = {op} %sum, %a : i8
+                %sum = seq.firreg %next clock %clk preset 0 : i8
+                hw.output %sum : i8
+            }}"
+        )
+    };
+    scratch.write("adds.mlir", accumulator("comb.add"));
+    scratch.write("subtracts.mlir", accumulator("comb.sub"));
+    scratch.run("gatewright verilog adds.mlir -o adds.sv");
+    for family in ["ice40", "ecp5"] {
+        scratch.run(&format!(
+            "yosys -q -p 'read_verilog -sv adds.sv; synth_{family} -top top; write_json net.json'"
+        ));
+        assert!(scratch.run("gatewright equiv adds.mlir net.json").starts_with("proved"));
+        let program = env!("CARGO_BIN_EXE_gatewright");
+        let said =
+            scratch.run(&format!("sh -c '\"$0\" equiv net.json subtracts.mlir; test $? = 1' {program:?}"));
+        assert!(said.starts_with("differs: the output `sum` in cycle 1"), "{said}");
     }
 }

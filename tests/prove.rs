@@ -111,7 +111,11 @@ fn a_btor2_array_is_a_memory_with_write_ports() {
         13 eq 1 10 5\n14 write 3 12 5 6\n15 ite 3 13 14 12\n16 next 3 8 15\n17 read 2 8 5\n18 neq 1 17 6
         19 bad 18 kept ; proved\n20 zero 2\n21 read 2 8 20\n22 eq 1 21 6\n23 bad 22 free";
     let expected = [None, Some("#!start ram[0]=0x5\nat,data\n0x0,0x0\n".to_owned())];
-    for saved in [text.to_owned(), format!("\u{feff}{}", text.replace('\n', "\r\n").replace(' ', "\t"))] {
+    for saved in [
+        text.to_owned(),
+        text.replace('\n', "\r"),
+        format!("\u{feff}{}", text.replace('\n', "\r\n").replace(' ', "\t")),
+    ] {
         assert!(btor2::recognises(&saved));
         assert_eq!(decide(&read(&saved).unwrap()), expected);
     }

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 /// Whether text is BTOR2: its first line that is no comment declares a sort.
 pub fn recognises(text: &str) -> bool {
-    let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let mut lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).map(str::trim);
     let first = lines.find(|line| !line.is_empty() && !line.starts_with(';')).unwrap_or_default();
     let mut words = first.split_whitespace();
     words.next().is_some_and(|id| id.parse::<u64>().is_ok()) && words.next() == Some("sort")

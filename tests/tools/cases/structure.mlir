@@ -237,3 +237,34 @@ hw.module @top(in %clock: i1, in %a: i1, in %b: i1, in %c: i1, in %d: i1, out x:
   %x = sv.read_inout %r : !hw.inout<i1>
   hw.output %x : i1
 }
+
+// -----
+
+// A later assignment overrides one whose index is checked, in Yosys too
+// FLAGS: --check
+// STEP: clock=0 a=1 at=0 c=1 d=0
+// STEP: clock=1 -> x=0
+// HAS: if (1'b1)
+hw.module @top(in %clock: i1, in %a: i1, in %at: i1, in %c: i1, in %d: i1, out x: i1) {
+  %r = sv.reg : !hw.inout<i1>
+  sv.always posedge %clock {
+    sv.if %c {
+      %bit = sv.indexed_part_select_inout %r[%at : 1] : !hw.inout<i1>, i1
+      sv.passign %bit, %a : i1
+      sv.passign %r, %d : i1
+    }
+  }
+  %x = sv.read_inout %r : !hw.inout<i1>
+  hw.output %x : i1
+}
+
+// -----
+
+// An element whose index is a quotient has all its bits, in Yosys too
+// STEP: words=3929 a=2 b=1 -> y=5
+// YOSYS: proc; sat -set words 3929 -set a 2 -set b 1 -prove y 5 -verify
+hw.module @top(in %words: !hw.array<4xi3>, in %a: i2, in %b: i2, out y: i3) {
+  %index = comb.divu %a, %b : i2
+  %y = hw.array_get %words[%index] : !hw.array<4xi3>, i2
+  hw.output %y : i3
+}

@@ -36,6 +36,7 @@ struct Uses {
     /// How often, up to twice.
     count: u8,
     is_operand: bool,
+    is_index: bool,
     last: Moment,
 }
 
@@ -48,10 +49,11 @@ struct Extent {
     depth: u32,
     /// The last moment at which it has the value of its own.
     valid_until: Moment,
+    divides: bool,
 }
 
 impl Extent {
-    const NAME: Self = Self { terms: 1, nesting: 0, depth: 0, valid_until: Moment::MAX };
+    const NAME: Self = Self { terms: 1, nesting: 0, depth: 0, valid_until: Moment::MAX, divides: false };
 }
 
 pub(super) fn name_expressions(
@@ -127,6 +129,7 @@ fn find_uses(graph: &mut Graph, nets: &PrimaryMap<NetId, Net>, statements: &[Sta
             let arg = graph.args(word)[position];
             note(graph, &mut uses, arg, moment, is_simulation);
             uses[arg.0 as usize].is_operand = true;
+            uses[arg.0 as usize].is_index |= takes_index(kind, position);
             graph[arg].is_pinned |= takes_by_name(kind, position, graph[arg].kind, nets);
         }
     }
@@ -148,6 +151,14 @@ fn each_statement(statements: &[Statement], mut visit: impl FnMut(&Statement, bo
                 action => action.each_body(|body| pending.push((body, is_simulation))),
             }
         }
+    }
+}
+
+fn takes_index(user: Kind, position: usize) -> bool {
+    match user {
+        Kind::Prim(Prim::Select { .. }) | Kind::ParametricElement => position == 1,
+        Kind::Word(_) | Kind::Reference { .. } => true,
+        _ => false,
     }
 }
 
@@ -173,9 +184,11 @@ fn measure(module: &Module, word: Word, extents: &[Extent], writes: &Writes) -> 
         extent.nesting = extent.nesting.max(arg.nesting + 1);
         extent.depth = extent.depth.max(arg.depth + 1);
         extent.valid_until = extent.valid_until.min(arg.valid_until);
+        extent.divides |= arg.divides;
     }
     extent.terms = extent.terms.max(1);
     let node = &module.graph[word];
+    extent.divides |= matches!(node.kind, Kind::Prim(Prim::DivU | Prim::DivS | Prim::ModU | Prim::ModS));
     let storage = match node.kind {
         _ if node.moment == 0 => None,
         Kind::Net(net) | Kind::Word(net) => Storage::of(net, &module.nets[net]),
@@ -199,6 +212,8 @@ fn needs_name(module: &Module, word: Word, uses: Uses, extent: Extent, style: &S
             node.is_pinned && (data.bounds.is_some() || data.is_signed || data.selects_elements())
         }
         _ if node.is_pinned => true,
+        // Yosys finds the width of a select with every net at zero. If the index is then X, it takes one bit.
+        _ if uses.is_index && extent.divides => true,
         _ if extent.terms == 1 && is_short(&module.graph, word) => false,
         Kind::Prim(Prim::Mux) if !style.inline_muxes => true,
         _ => uses.count > 1 || extent.terms >= style.terms && uses.is_operand || node.is_named,

@@ -18,9 +18,10 @@ use gatewright_dialects::sv;
 use gatewright_ir::OpRef;
 use rustc_hash::FxHashMap;
 
-/// For each variable of a process, the start of the last block that has assigned it with `<=`.
+/// For each variable of a process, the start of the last block that has assigned it with `<=`, and whether
+/// it has done so under a check of the index.
 #[derive(Default)]
-pub(super) struct Overrides(FxHashMap<NetId, Moment>);
+pub(super) struct Overrides(FxHashMap<NetId, (Moment, bool)>);
 
 impl Lowering<'_> {
     /// `statements` are those for `op`, whose block has started at the moment `start`.
@@ -28,16 +29,20 @@ impl Lowering<'_> {
         let is_outermost =
             op.parent().is_some_and(|parent| parent.is::<sv::Always>() || parent.is::<sv::Initial>());
         for statement in statements.iter_mut().filter(|_| !is_outermost) {
-            let Action::Assign { kind: Assignment::Nonblocking, target, .. } = statement.action else {
+            let (write, is_checked) = match &statement.action {
+                Action::If { then, .. } if op.is::<sv::NonblockingAssign>() => (&then[0].action, true),
+                action => (action, false),
+            };
+            let &Action::Assign { kind: Assignment::Nonblocking, target, .. } = write else {
                 continue;
             };
             let (Kind::Net(net) | Kind::Reference { net, .. }) = self.module.graph[target].kind else {
                 continue;
             };
-            let last_start = self.open().overrides.0.entry(net).or_insert(start);
+            let last = self.open().overrides.0.entry(net).or_default();
             // A block that has started later lies within this one.
-            if *last_start <= start {
-                *last_start = start;
+            *last = (start, is_checked).max(*last);
+            if is_checked || *last == (start, false) {
                 continue;
             }
             let action =

@@ -12,9 +12,6 @@ use serde::Deserialize;
 use std::process::Command;
 use std::{fs, io};
 
-/// Selects the black boxes that have a model.
-const MODELLED: &str = "=A:src=*/yosys/*_sim*";
-
 #[derive(Deserialize)]
 struct Netlist {
     modules: IndexMap<String, Module>,
@@ -71,26 +68,29 @@ fn script(Netlist { modules }: &Netlist, top: Option<&str>, other: &Design) -> O
         .filter_map(|op| op.attr(ident!("verilogName")).and_then(|name| name.as_string()).or(op.symbol()));
     let external = external.map(|name| name.as_str()).collect_vec();
 
-    let used = modules.values().flat_map(|module| module.cells.values()).map(|cell| &*cell.kind).unique();
-    let modelled =
-        used.filter(|&kind| is_plain(kind) && modules.get(kind).and_then(Module::model_file).is_some());
-    let (kept, expanded): (Vec<_>, Vec<_>) = modelled.partition(|kind| external.contains(kind));
-    expanded.first()?;
+    let is_modelled = |kind: &&str| {
+        is_plain(kind)
+            && !external.contains(kind)
+            && modules.get(*kind).and_then(Module::model_file).is_some()
+    };
+    modules.values().flat_map(|module| module.cells.values()).map(|cell| &*cell.kind).find(is_modelled)?;
 
     // A family's other files of models are included by this one.
     let (family, file) = modules.values().filter_map(Module::model_file).find_map(|(family, file)| {
         let stem = file.strip_suffix(".v")?;
         (stem.starts_with("cells_sim") && is_plain(stem) && is_plain(family)).then_some((family, file))
     })?;
-    let kept: String = kept.iter().map(|kind| format!(" ={kind} %d")).collect();
+    let modelled = modules.keys().map(String::as_str).filter(is_modelled).join(" =");
     let top = top.filter(|top| is_plain(top)).map_or("-auto-top".into(), |top| format!("-top {top}"));
     let commands = [
         "read_json in.json",
-        &format!("delete {MODELLED}{kept}"),
+        &format!("delete ={modelled}"),
+        // Synthesis leaves an empty module for each set of parameters, which would stand in for the model.
+        "delete =$paramod* =A:blackbox %i",
         &format!("read_verilog -defer -D NO_ICE40_DEFAULT_ASSIGNMENTS -D NO_INCLUDES +/{family}/{file}"),
         &format!("hierarchy {top}"),
         "setattr -mod -unset whitebox =*",
-        "proc; flatten; memory_collect; opt_clean; write_json out.json",
+        "proc; flatten; memory_share -nosat -nowiden; memory_collect; opt_clean; write_json out.json",
     ];
     Some(commands.join("; "))
 }

@@ -6,6 +6,7 @@ mod cell_models;
 mod check;
 mod cone;
 mod depfile;
+mod engines;
 mod equiv;
 mod foreign;
 mod graph;

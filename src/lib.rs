@@ -34,6 +34,7 @@ pub use gatewright_emit::verilog;
 pub use gatewright_equiv as equiv;
 pub use gatewright_import as import;
 pub use gatewright_ir as ir;
+pub use gatewright_netlist as netlist;
 pub use gatewright_sim as sim;
 
 use ir::Registry;

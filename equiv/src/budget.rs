@@ -14,29 +14,42 @@ pub(crate) fn deadline_after(timeout: Duration) -> Instant {
     Instant::now() + timeout.min(FOREVER)
 }
 
-/// Clones share their limit.
+/// There is no answer: a budget is spent, or a graph has no room for more gates.
+#[derive(Debug)]
+pub(crate) struct Exhausted;
+
+/// Clones share their work and their limit.
 #[derive(Clone)]
 pub(crate) struct Budget {
+    work: Arc<AtomicU64>,
     most_work: Arc<AtomicU64>,
-    pub(crate) deadline: Instant,
+    deadline: Instant,
 }
 
 impl Budget {
-    pub(crate) fn new(most_work: u64, deadline: Instant) -> Self {
-        Self { most_work: Arc::new(most_work.into()), deadline }
-    }
-
-    /// For any amount of work.
+    /// For any amount of work, until it is [cut](Self::cut_to).
     pub(crate) fn until(deadline: Instant) -> Self {
-        Self::new(u64::MAX, deadline)
-    }
-
-    /// Whether a search that has done so much work must stop.
-    pub(crate) fn is_spent(&self, work: u64) -> bool {
-        work >= self.most_work.load(Relaxed) || Instant::now() >= self.deadline
+        Self { work: Arc::default(), most_work: Arc::new(u64::MAX.into()), deadline }
     }
 
     pub(crate) fn cut_to(&self, most_work: u64) {
         self.most_work.fetch_min(most_work, Relaxed);
+    }
+
+    pub(crate) fn spend(&self, work: usize) {
+        self.work.fetch_add(work as u64, Relaxed);
+    }
+
+    /// All that has been spent.
+    pub(crate) fn work(&self) -> u64 {
+        self.work.load(Relaxed)
+    }
+
+    pub(crate) fn is_spent(&self) -> bool {
+        self.work() >= self.most_work.load(Relaxed) || Instant::now() >= self.deadline
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Exhausted> {
+        if self.is_spent() { Err(Exhausted) } else { Ok(()) }
     }
 }

@@ -1,24 +1,28 @@
 //! What the portfolio asks of an engine. An engine may be wrong, and then costs only time.
 
+use crate::budget::Exhausted;
 use crate::certify::Certificate;
-use crate::trace::witness::Witness;
+use crate::trace::Trace;
 
 pub(crate) trait Engine: Send {
-    fn name(&self) -> &'static str;
+    /// Does a little more, and charges that to its [budget](crate::budget).
+    fn advance(&mut self) -> Result<Progress, Exhausted>;
 
-    /// All the [work](crate::budget) that it has done.
-    fn work(&self) -> u64;
-
-    /// Does a little more. It returns early only if its budget is spent.
-    fn advance(&mut self) -> Progress;
+    /// Whether it can do nothing until another engine has handed it something.
+    fn is_waiting(&self) -> bool {
+        false
+    }
 }
 
 pub(crate) enum Progress {
     Searching,
+    /// It has long found nothing new. So it sits out for so many times the work that it has done.
+    Stalled(u64),
     /// It goes on, and has found that no claim fails in so many steps from the start.
     HoldsTo(usize),
-    /// With any of the others, the engine has ended.
+    /// It ends, unless this leaves some claims open.
     Certificate(Certificate),
-    Witness(Witness),
+    /// It ends with a run that fails a claim.
+    Trace(Trace),
     GivenUp,
 }

@@ -1,9 +1,6 @@
-//! Searches for traces. What they find counts only once the simulator has shown it.
+//! Engines that propose traces. What they find counts only once the simulator has shown it.
 
 pub(crate) mod bmc;
-pub(crate) mod cosimulate;
-pub(crate) mod explore;
-pub(crate) mod hunt;
-pub(crate) mod lanes;
+pub(crate) mod guided;
 pub(crate) mod random;
-pub(crate) mod wait;
+pub(crate) mod stimulus;

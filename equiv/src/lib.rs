@@ -23,7 +23,6 @@
 mod budget;
 mod certify;
 mod check;
-mod effort;
 mod engine;
 mod falsify;
 mod miter;
@@ -40,6 +39,7 @@ pub use check::Check;
 pub use check::blame::blame;
 pub use check::compile::{Compile, Gap, Judgement, replace_opaque};
 pub use miter::counterexample::Counterexample;
-pub use miter::decide::{Stage, Undecided, Verdict};
+pub use miter::decide::{Report, Stage, Undecided, Verdict};
 pub use miter::{Miter, Options};
 pub use model::clocks::Reset;
+pub use portfolio::EngineStats;

@@ -2,20 +2,20 @@
 
 mod aiger;
 pub(crate) mod bench;
+mod cosimulation;
 pub(crate) mod counterexample;
 pub(crate) mod decide;
-pub(crate) mod methods;
 mod name_matches;
-pub(crate) mod overlay;
-mod product;
+pub(crate) mod product;
+mod timers;
 pub(crate) mod undefined;
 
-use crate::miter::undefined::with_ones;
-use crate::model::clocks::{Clocking, Cycle, Reset, only_clocks};
+use crate::model::clocks::{Clocking, Cycle, Reset, Role, only_clocks};
 use crate::model::system::{live_memories, plain};
+use gatewright_dialects::word::Word;
 use gatewright_ir::{Bits, Design, Diagnostic, Result};
-use gatewright_sim::netlist::{Kind, Netlist, Port};
-use gatewright_sim::{Elaboration, Externs};
+use gatewright_netlist::{Elaboration, Externs};
+use gatewright_netlist::{Netlist, Port};
 use itertools::Itertools;
 use std::time::Duration;
 
@@ -38,19 +38,32 @@ pub struct Options {
     pub sim_only: bool,
     /// The seed of the stimulus.
     pub seed: u64,
+    /// Lets B have any value where that of A is undefined. Otherwise both have zero there.
+    pub frees_undefined: bool,
+    /// The engines to leave out, by their [names](crate::EngineStats::name).
+    pub without: Vec<String>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let (tops, defines, timeout) = (Default::default(), Vec::new(), Duration::from_secs(60));
-        Self { tops, defines, reset: None, timeout, sim_only: false, seed: 0 }
+        Self {
+            tops: Default::default(),
+            defines: Vec::new(),
+            reset: None,
+            timeout: Duration::from_secs(60),
+            sim_only: false,
+            seed: 0,
+            frees_undefined: false,
+            without: Vec::new(),
+        }
     }
 }
 
 /// Two designs, A and B, whose ports match.
 pub struct Miter<'a> {
-    /// None if the netlists say more than the outputs of the designs do.
-    pub(crate) designs: Option<[&'a Design; 2]>,
+    /// None if it has been made of netlists.
+    designs: Option<[&'a Design; 2]>,
+    options: Options,
     pub(crate) sides: [Netlist; 2],
     /// For each side, the words that an output depends on.
     pub(crate) live: [Vec<bool>; 2],
@@ -65,23 +78,17 @@ pub struct Miter<'a> {
 impl<'a> Miter<'a> {
     /// Elaborates two designs, and matches their ports by name.
     pub fn new(designs: [&'a Design; 2], options: &Options) -> Result<Self> {
-        let elaborate = |side: usize| {
-            let mut elaboration = Elaboration::default();
-            (elaboration.top, elaboration.defines) = (options.tops[side].clone(), options.defines.clone());
-            (elaboration.externs, elaboration.no_assert) = (Externs::BlackBox, true);
-            let mut netlist = Netlist::new(designs[side], &elaboration)?;
-            netlist.remove_tasks();
-            Ok(netlist)
+        let elaborate = |side: usize| match side {
+            0 if options.frees_undefined => {
+                elaborate(designs, side, options, true).map(undefined::with_shadows)
+            }
+            _ => elaborate(designs, side, options, false),
         };
-        let (a, b): (Result<_>, Result<_>) = rayon::join(|| elaborate(0), || elaborate(1));
-        Self::of_netlists(Some(designs), [a?, b?], options)
+        let (a, b) = rayon::join(|| elaborate(0), || elaborate(1));
+        Ok(Self { designs: Some(designs), ..Self::of_netlists([a?, b?], options)? })
     }
 
-    pub(crate) fn of_netlists(
-        designs: Option<[&'a Design; 2]>,
-        sides: [Netlist; 2],
-        options: &Options,
-    ) -> Result<Self> {
+    pub(crate) fn of_netlists(sides: [Netlist; 2], options: &Options) -> Result<Self> {
         let mut differences = Vec::new();
         // A tool may drop a black box that has no inputs, and on which nothing depends.
         let used = sides.each_ref().map(|side| side.influence(side.outputs.iter().map(|port| port.word)));
@@ -93,8 +100,10 @@ impl<'a> Miter<'a> {
             is_needed,
             &mut differences,
         );
+        let own_outputs =
+            if options.frees_undefined { sides[0].outputs.len() / 2 } else { sides[0].outputs.len() };
         let mut outputs = pair(
-            sides.each_ref().map(|side| &side.outputs[..]),
+            [&sides[0].outputs[..own_outputs], &sides[1].outputs],
             ["output", "input"],
             |_, _| true,
             &mut differences,
@@ -108,9 +117,17 @@ impl<'a> Miter<'a> {
         let wired: rustc_hash::FxHashSet<_> =
             inputs.iter().map(|pair| [0, 1].map(|side| sides[side].inputs[pair[side]].word)).collect();
         outputs.retain(|pair| !wired.contains(&[0, 1].map(|side| sides[side].outputs[pair[side]].word)));
-        let live = liveness(&sides, &outputs);
-        let mut miter =
-            Self { designs, sides, live, inputs, outputs, clocking: Clocking::Single(None), prologue: None };
+        let mut miter = Self {
+            designs: None,
+            options: options.clone(),
+            sides,
+            live: Default::default(),
+            inputs,
+            outputs,
+            clocking: Clocking::Single(None),
+            prologue: None,
+        };
+        miter.live = [0, 1].map(|side| miter.sides[side].influence(miter.compared_words(side)));
         miter.clocking = miter.find_clocking();
         miter.prologue = options.reset.as_ref().map(|reset| miter.reset_cycle(reset)).transpose()?;
         Ok(miter)
@@ -123,6 +140,19 @@ impl<'a> Miter<'a> {
 
     pub(crate) fn input(&self, index: usize) -> &Port {
         &self.sides[0].inputs[self.inputs[index][0]]
+    }
+
+    /// The position in A of the output that says which bits of this one are undefined, if those are free.
+    fn shadow_output(&self, output: usize) -> Option<usize> {
+        self.options.frees_undefined.then(|| self.sides[0].outputs.len() / 2 + self.outputs[output][0])
+    }
+
+    /// The words of a side that a comparison of the outputs reads.
+    fn compared_words(&self, side: usize) -> impl Iterator<Item = Word> {
+        let shadows = (0..self.outputs.len())
+            .filter_map(move |output| self.shadow_output(output).filter(|_| side == 0));
+        let positions = self.outputs.iter().map(move |pair| pair[side]).chain(shadows);
+        positions.map(move |position| self.sides[side].outputs[position].word)
     }
 
     /// About how many words one simulated cycle computes.
@@ -160,16 +190,9 @@ impl<'a> Miter<'a> {
             .collect()
     }
 
-    pub(crate) fn is_free_clock(&self, input: usize) -> bool {
-        matches!(&self.clocking, Clocking::Free(clocks) if clocks[input])
-    }
-
-    /// If an input is named as resets are, the level at which it probably does nothing.
-    pub(crate) fn idle_level(&self, input: usize) -> Option<bool> {
-        let port = self.input(input);
-        let name = port.name.to_ascii_lowercase();
-        let is_reset = port.width == 1 && (name.contains("reset") || name.contains("rst"));
-        is_reset.then(|| name.ends_with('n') || name.ends_with("_ni"))
+    /// The width and the role of each input.
+    fn input_roles(&self) -> impl Iterator<Item = (u32, Role)> {
+        (0..self.inputs.len()).map(|index| (self.input(index).width, Role::of(self.input(index))))
     }
 
     pub(crate) fn output(&self, index: usize) -> &Port {
@@ -188,47 +211,23 @@ impl<'a> Miter<'a> {
         };
         let marks = (0..self.inputs.len()).map(is_clock).collect_vec();
         Clocking::new(marks, |clock| {
-            (0..2).all(|side| {
-                let outputs = self.outputs.iter().map(|pair| self.sides[side].outputs[pair[side]].word);
-                only_clocks(&self.sides[side], &self.live[side], outputs, word(side, clock))
-            })
-        })
-    }
-
-    /// Whether all state that matters changes on the rising edge of the one clock, or takes a
-    /// constant under a reset that is an input.
-    pub(crate) fn is_synchronous(&self) -> bool {
-        let Clocking::Single(clock) = self.clocking else { return false };
-        self.sides.iter().zip(&self.live).enumerate().all(|(side, (netlist, live))| {
-            let clock = clock.map(|clock| netlist.inputs[self.inputs[clock][side]].word);
-            let is_plain = |domain: u32| {
-                let domain = netlist.domains[domain as usize];
-                let is_input = |word| matches!(netlist.graph[word].kind, Kind::Input(index) if netlist.inputs[index as usize].black_box.is_none());
-                clock.is_some() && domain.clock == clock && domain.reset.is_none_or(is_input)
+            let is_plain = |side: usize| {
+                only_clocks(&self.sides[side], &self.live[side], self.compared_words(side), word(side, clock))
             };
-            let mut registers = netlist.registers.iter().filter(|register| live[register.word.0 as usize]);
-            let mut memories = netlist.memories.iter().zip(live_memories(netlist, live));
-            registers.all(|register| {
-                is_plain(register.domain) && register.reset_value.is_none_or(|value| netlist.graph.bits(value).is_some())
-            }) && memories.all(|(memory, is_live)| !is_live || memory.writes.is_empty() || is_plain(memory.domain))
+            (0..2).all(is_plain)
         })
     }
 
-    /// The same with other values for what is undefined, if anything may be.
-    pub(crate) fn with_other_undefined(&self) -> Option<Self> {
-        let [a, b] = [0, 1].map(|side| with_ones(&self.sides[side], &self.live[side]));
-        a.as_ref().or(b.as_ref())?;
-        let sides =
-            [(a, 0), (b, 1)].map(|(changed, side)| changed.unwrap_or_else(|| self.sides[side].clone()));
-        Some(Self {
-            designs: self.designs,
-            live: liveness(&sides, &self.outputs),
-            sides,
-            inputs: self.inputs.clone(),
-            outputs: self.outputs.clone(),
-            clocking: self.clocking.clone(),
-            prologue: self.prologue.clone(),
-        })
+    /// The same with ones for what is undefined, if anything may be.
+    fn with_other_undefined(&self) -> Option<Self> {
+        let designs = self.designs.filter(|_| !self.options.frees_undefined)?;
+        let [a, b] = [0, 1].map(|side| elaborate(designs, side, &self.options, true).ok());
+        let sides = [a?, b?].map(undefined::with_free_undefined);
+        sides.iter().any(undefined::reaches_output).then_some(())?;
+        let other =
+            Self::of_netlists(sides.map(|side| undefined::tied_to(side, true)), &self.options).ok()?;
+        (other.inputs.len() == self.inputs.len() && other.outputs.len() == self.outputs.len())
+            .then_some(other)
     }
 
     fn reset_cycle(&self, reset: &Reset) -> Result<Cycle> {
@@ -242,8 +241,22 @@ impl<'a> Miter<'a> {
     }
 }
 
-fn liveness(sides: &[Netlist; 2], outputs: &[[usize; 2]]) -> [Vec<bool>; 2] {
-    [0, 1].map(|side| sides[side].influence(outputs.iter().map(|pair| sides[side].outputs[pair[side]].word)))
+/// With `frees_undefined`, an X is an input.
+fn elaborate(
+    designs: [&Design; 2],
+    side: usize,
+    options: &Options,
+    frees_undefined: bool,
+) -> Result<Netlist> {
+    let mut elaboration = Elaboration::default();
+    elaboration.top.clone_from(&options.tops[side]);
+    elaboration.defines.clone_from(&options.defines);
+    elaboration.externs = Externs::BlackBox;
+    elaboration.no_assert = true;
+    elaboration.frees_undefined = frees_undefined;
+    let mut netlist = Netlist::new(designs[side], &elaboration)?;
+    netlist.remove_tasks();
+    Ok(netlist)
 }
 
 /// `kinds` is what these are called in the top module, and in a black box. A port that `is_needed`

@@ -7,6 +7,7 @@ pub(crate) mod clocks;
 pub(crate) mod lanes;
 pub(crate) mod machine;
 pub(crate) mod problem;
+pub(crate) mod reduced;
 pub(crate) mod settle;
 pub(crate) mod system;
 pub(crate) mod transition;

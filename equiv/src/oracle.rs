@@ -2,20 +2,17 @@
 //! share.
 
 use crate::budget::Budget;
-use crate::effort::Effort;
 use crate::model::aig::{Aig, Lit, VARIABLES};
 use crate::model::blast::{constant, pack};
 use crate::model::transition::Transition;
 use crate::prove::pdr::{Pdr, Reach};
-use crate::prove::signals;
 use crate::sat::cone::ConeSolver;
 use crate::sat::exhaust::exhaust;
 use crate::sat::solver;
-use crate::sat::sweep::{Outcome, sweep};
+use crate::sat::sweep::{Effort, Outcome, sweep};
 use fastrand::Rng;
 use gatewright_dialects::word::Prim;
 use gatewright_ir::{Bits, Design};
-use gatewright_sim::random::Circuits;
 use itertools::Itertools;
 use std::time::{Duration, Instant};
 
@@ -23,20 +20,16 @@ use std::time::{Duration, Instant};
 const INPUTS: u32 = 3;
 const STATE: u32 = 7;
 
-pub(crate) fn effort(level: u32) -> Effort {
-    Effort { level, deadline: Instant::now() + Duration::from_secs(3600) }
+pub(crate) fn deadline() -> Instant {
+    Instant::now() + Duration::from_secs(3600)
+}
+
+fn budget() -> Budget {
+    Budget::until(deadline())
 }
 
 pub(crate) fn parse(text: String) -> Design {
     Design::parse(gatewright_dialects::registry(), "m.mlir", text).unwrap()
-}
-
-/// A random circuit, and the same with other ops.
-pub(crate) fn mutants(seed: u64) -> [Design; 2] {
-    let mut circuits = Circuits::default();
-    (circuits.modules, circuits.operations) = (1, 12);
-    let text = circuits.generate(seed);
-    [text.clone(), text.replace("comb.xor", "comb.or").replace("comb.add", "comb.xor")].map(parse)
 }
 
 fn pick(pool: &[Lit], random: &mut Rng) -> Lit {
@@ -55,7 +48,7 @@ fn grow(aig: &mut Aig, pool: &mut Vec<Lit>, gates: usize, random: &mut Rng) {
 }
 
 fn machine(seed: u64) -> Transition {
-    let (mut aig, mut random) = (Aig::new(None), Rng::with_seed(seed));
+    let (mut aig, mut random) = (Aig::new(), Rng::with_seed(seed));
     let (state, inputs) = (aig.inputs(STATE), aig.inputs(INPUTS));
     let mut pool = [&state[..], &inputs].concat();
     grow(&mut aig, &mut pool, 25, &mut random);
@@ -119,7 +112,8 @@ fn reachability_is_exact() {
     let mut verdicts = [0, 0];
     for (seed, make) in (0..400).cartesian_product([machine, open_machine]) {
         let machine = make(seed);
-        let reach = Pdr::new(machine.machine()).decide(effort(0).deadline).unwrap();
+        let mut pdr = Pdr::new(machine.machine(), &budget());
+        let reach = std::iter::from_fn(|| pdr.advance()).flatten().next().unwrap();
         assert_eq!(matches!(reach, Reach::Safe(_)), first_failure(&machine).is_none(), "seed {seed}");
         verdicts[usize::from(matches!(reach, Reach::Safe(_)))] += 1;
         let Reach::Fails(run) = reach else { continue };
@@ -139,12 +133,12 @@ fn reachability_is_exact() {
 /// Each question has assumptions and a clause of its own, and they all go to one solver.
 #[test]
 fn the_cone_solver_agrees_with_cadical() {
-    let (budget, mut answers) = (Budget::until(effort(0).deadline), [0, 0]);
+    let (budget, mut answers) = (budget(), [0, 0]);
     for seed in 0..40 {
-        let (mut aig, mut random) = (Aig::new(None), Rng::with_seed(seed));
+        let (mut aig, mut random) = (Aig::new(), Rng::with_seed(seed));
         let mut pool = aig.inputs(20);
         grow(&mut aig, &mut pool, 300, &mut random);
-        let (mut ours, mut theirs) = (ConeSolver::new(&aig), solver::Solver::new(budget.deadline));
+        let (mut ours, mut theirs) = (ConeSolver::new(&aig), solver::Solver::new(&budget));
         for _ in 0..50 {
             let [assumptions, clause] =
                 [6, 2].map(|count| (0..count).map(|_| pick(&pool, &mut random)).collect_vec());
@@ -163,34 +157,21 @@ fn the_cone_solver_agrees_with_cadical() {
     assert!(answers.iter().all(|&count| count > 200), "{answers:?}");
 }
 
-#[test]
-fn signal_correspondence_proves_only_what_holds() {
-    let mut proofs = 0;
-    for (seed, depth) in (0..400).cartesian_product([1, 2]) {
-        let machine = machine(seed);
-        let failure = first_failure(&machine);
-        if failure.is_none_or(|step| step >= depth) && signals::is_inductive(&machine, depth, effort(0)) {
-            assert_eq!(failure, None, "seed {seed}");
-            proofs += 1;
-        }
-    }
-    assert!(proofs > 100, "{proofs}");
-}
-
 /// The second of each pair is the first, but for one value of 24 inputs in every other graph.
 #[test]
 fn sweeping_finds_what_simulation_misses() {
+    let add = |aig: &mut Aig, a: &[Lit], b: &[Lit]| aig.arithmetic(Prim::Add, a, b).unwrap();
     for seed in 0..60 {
-        let (mut aig, mut random) = (Aig::new(None), Rng::with_seed(seed));
+        let (mut aig, mut random) = (Aig::new(), Rng::with_seed(seed));
         let inputs = aig.inputs(24);
         let [a, b, c] = [0, 1, 2].map(|part| &inputs[8 * part..][..8]);
         let needle = aig.equal(&inputs, &constant(&Bits::from_u64(24, random.u64(..))));
-        let (ab, bc) = (aig.arithmetic(Prim::Add, a, b), aig.arithmetic(Prim::Add, b, c));
-        let (left, mut right) = (aig.arithmetic(Prim::Add, &ab, c), aig.arithmetic(Prim::Add, a, &bc));
+        let (ab, bc) = (add(&mut aig, a, b), add(&mut aig, b, c));
+        let (left, mut right) = (add(&mut aig, &ab, c), add(&mut aig, a, &bc));
         let (is_wrong, bit) = (seed % 2 == 1, random.usize(..8));
         right[bit] = aig.xor(right[bit], if is_wrong { needle } else { Lit::FALSE });
         let pairs = left.into_iter().zip(right).map(<[Lit; 2]>::from).collect_vec();
-        match sweep(&aig, &pairs, effort(seed as u32 % 3), 1) {
+        match sweep(&aig, &pairs, Effort { level: seed as u32 % 3, budget: &budget() }, 1) {
             Outcome::Equal { except } => assert!(!is_wrong && except.is_empty(), "seed {seed}"),
             Outcome::Differ(values) => assert!(is_wrong && needle.value(&values) != 0, "seed {seed}"),
         }
@@ -199,29 +180,29 @@ fn sweeping_finds_what_simulation_misses() {
 
 #[test]
 fn exhaustion_misses_no_value() {
-    let (mut aig, mut random) = (Aig::new(None), Rng::with_seed(0));
+    let (mut aig, mut random) = (Aig::new(), Rng::with_seed(0));
     for width in 1..=14 {
         let (inputs, value) = (aig.inputs(width), Bits::from_u64(width, random.u64(..)));
         let needle = aig.equal(&inputs, &constant(&value));
-        let solver::Answer::Differ(model) = exhaust(&aig, needle, effort(0)) else {
+        let solver::Answer::Differ(model) = exhaust(&aig, needle, Effort { level: 0, budget: &budget() })
+        else {
             panic!("{value:#x} is missed")
         };
         assert_eq!(pack(model.into_iter().map(|input| input.1)), value);
         let other = aig.equal(&inputs, &constant(&!&value));
         let both = aig.and(needle, other);
-        assert!(matches!(exhaust(&aig, both, effort(0)), solver::Answer::Equal));
+        assert!(matches!(exhaust(&aig, both, Effort { level: 0, budget: &budget() }), solver::Answer::Equal));
     }
 }
 
 #[test]
 fn a_justification_is_enough() {
     for seed in 0..100 {
-        let (mut aig, mut random) = (Aig::new(None), Rng::with_seed(seed));
+        let (mut aig, mut random) = (Aig::new(), Rng::with_seed(seed));
         let mut pool = aig.inputs(12);
         grow(&mut aig, &mut pool, 60, &mut random);
         let pair = [(); 2].map(|()| pick(&pool[40..], &mut random));
-        let solver::Answer::Differ(model) = solver::Solver::new(effort(0).deadline).compare(&aig, pair, 1000)
-        else {
+        let solver::Answer::Differ(model) = solver::Solver::new(&budget()).compare(&aig, pair, 1000) else {
             continue;
         };
         let (lanes, mut values) = (crate::sat::sweep::spread(&[model], aig.len(), &mut random), Vec::new());
@@ -234,13 +215,13 @@ fn a_justification_is_enough() {
 #[test]
 fn products_are_right() {
     for (of_a, of_b) in (1..=12).cartesian_product(1..=12) {
-        let (mut aig, mut random, mut values) = (Aig::new(None), Rng::with_seed(0), Vec::new());
+        let (mut aig, mut random, mut values) = (Aig::new(), Rng::with_seed(0), Vec::new());
         let [a, b] = [of_a, of_b].map(|width| {
             let mut word = aig.inputs(width);
             word.resize(12, word[width as usize - 1]);
             word
         });
-        let product = aig.prim(Prim::Mul, &[&a, &b], 12);
+        let product = aig.prim(Prim::Mul, &[&a, &b], 12).unwrap();
         aig.simulate(&mut values, |_| random.u64(..));
         for lane in 0..64 {
             let [a, b, product] = [&a, &b, &product]

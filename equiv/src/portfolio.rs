@@ -1,37 +1,23 @@
 //! Runs engines on all threads, and checks what they propose.
 //!
-//! A free thread takes the engine that has done the least work for its share. Of several witnesses, the
+//! A free thread takes the engine that has done the least work for its share. Of several traces, the
 //! one that has taken the least wins, and the others run on until they have done as much. So the result
 //! depends neither on the number of threads nor on their speed.
 
-use crate::budget::Budget;
-use crate::certify::{Certificate, Proof, Refusal, certify};
+use crate::budget::{Budget, Exhausted};
+use crate::certify::{Certificate, Lemma, Refusal, certify};
 use crate::engine::{Engine, Progress};
+use crate::model::classes::Classes;
 use crate::model::system::System;
-use crate::trace::witness::Witness;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use crate::trace::Trace;
+use gatewright_ir::{Diagnostic, Result};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
 /// The work after which a thread chooses an engine again.
 const SLICE: u64 = 1 << 20;
-/// The first engine has so much to itself, since bounded model checking finds the shortest witness.
+/// The first engine has so much work to itself.
 const HEAD_START: u64 = 1 << 21;
-
-/// An engine, and its place in the race.
-pub(crate) struct Entrant<'a> {
-    engine: Box<dyn Engine + 'a>,
-    budget: Budget,
-    /// Its work counts so many times, so that it gets a smaller share.
-    weight: u64,
-    delay: u64,
-    position: usize,
-}
-
-impl Entrant<'_> {
-    fn cost(&self) -> u64 {
-        self.delay + self.weight * self.engine.work()
-    }
-}
 
 /// What an engine has done.
 #[derive(Clone, Default, Debug)]
@@ -39,116 +25,218 @@ impl Entrant<'_> {
 pub struct EngineStats {
     /// Its name.
     pub name: &'static str,
-    /// Its work, in units of about one propagation of a SAT solver.
+    /// Its work, in units of about one propagation of a SAT solver. That includes checking its certificates.
     pub work: u64,
-    /// How many of its certificates and witnesses have passed their check.
+    /// How many of its certificates and traces have passed their check.
     pub accepted: u64,
     /// How many have not.
     pub rejected: u64,
 }
 
 pub(crate) enum Finding {
-    Proof(Proof),
-    Witness(Witness),
+    Proof,
+    Trace(Trace),
     /// No claim fails in so many steps from the start.
     HoldsTo(usize),
 }
 
+/// Fails unless each of `names` is one of `engines`.
+pub(crate) fn require_engines(names: &[String], engines: &[&str]) -> Result<()> {
+    let Some(name) = names.iter().find(|name| !engines.contains(&name.as_str())) else { return Ok(()) };
+    Err(Diagnostic::new(format!("there is no engine `{name}`"))
+        .help(format!("the engines are {}", engines.join(", "))))
+}
+
 pub(crate) struct Portfolio<'a> {
     system: &'a System,
-    most_cost: u64,
+    /// The first lemma, which some engines wait for.
+    lemma: &'a OnceLock<Lemma>,
     deadline: Instant,
-    /// For each engine, its budget, weight and delay.
-    shares: Vec<(Budget, u64, u64)>,
+    /// No engine gets another slice once it has cost so much.
+    pub(crate) most_cost: u64,
+    /// The engines that are left out.
+    pub(crate) without: &'a [String],
     race: Mutex<Race<'a>>,
 }
 
 #[derive(Default)]
 struct Race<'a> {
-    /// The engines that have not ended, and that no thread is running.
-    idle: Vec<Entrant<'a>>,
-    stats: Vec<EngineStats>,
+    entrants: Vec<Entrant<'a>>,
+    threads: usize,
     depth: usize,
-    /// An engine, and its induction over so many steps. That waits until the claims hold to that depth.
+    /// An entrant, and its induction over so many steps. That waits until the claims hold to that depth.
     waiting: Option<(usize, usize)>,
-    proof: Option<Proof>,
-    /// With its cost, and the position of its engine.
-    witness: Option<((u64, usize), Witness)>,
+    is_proved: bool,
+    /// With its cost, and the position of its entrant.
+    trace: Option<((u64, usize), Trace)>,
 }
 
+struct Entrant<'a> {
+    /// None while a thread runs it, and once it has ended.
+    engine: Option<Box<dyn Engine + 'a>>,
+    budget: Budget,
+    /// Its work counts so many times, so that it gets a smaller share.
+    weight: u64,
+    /// What it has cost besides its work: its late start, and the times that it has sat out. None while it waits for the lemma.
+    start: Option<u64>,
+    stats: EngineStats,
+}
+
+impl Entrant<'_> {
+    fn cost(&self) -> u64 {
+        self.start.unwrap_or(0).saturating_add(self.weight * self.budget.work())
+    }
+
+    fn sit_out(&mut self, times: u64) {
+        self.start = self.start.map(|start| start + times * self.weight * self.budget.work());
+    }
+
+    fn can_run(&self) -> bool {
+        let is_ready = self.engine.as_ref().is_some_and(|engine| !engine.is_waiting());
+        is_ready && self.start.is_some() && !self.budget.is_spent()
+    }
+}
+
+/// An engine that is built in its first slice.
+struct Lazy<F, E>(Option<F>, Option<E>);
+
+impl<F: FnOnce() -> Result<E, Exhausted> + Send, E: Engine> Engine for Lazy<F, E> {
+    fn advance(&mut self) -> Result<Progress, Exhausted> {
+        if let Some(make) = self.0.take() {
+            self.1 = Some(make()?);
+        }
+        self.1.as_mut().ok_or(Exhausted)?.advance()
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.1.as_ref().is_some_and(E::is_waiting)
+    }
+}
+
+type Judge<'a> = &'a (dyn Fn(&Trace) -> bool + Sync);
+
 impl<'a> Portfolio<'a> {
-    /// No engine does more than `most_cost`, with its weight.
-    pub(crate) fn new(system: &'a System, most_cost: u64, deadline: Instant) -> Self {
-        Self { system, most_cost, deadline, shares: Vec::new(), race: Mutex::default() }
+    pub(crate) fn new(system: &'a System, lemma: &'a OnceLock<Lemma>, deadline: Instant) -> Self {
+        Self { system, lemma, deadline, most_cost: u64::MAX, without: &[], race: Mutex::default() }
     }
 
     /// Adds the engine that `make` builds on a budget. One of `weight` 2 gets half as much work as one of 1.
-    pub(crate) fn add<E: Engine + 'a>(&mut self, weight: u64, make: impl FnOnce(Budget) -> E) {
-        let position = self.shares.len();
-        let delay = if position == 0 { 0 } else { HEAD_START };
-        let budget = Budget::new(self.most_cost / weight, self.deadline);
-        let engine = Box::new(make(budget.clone()));
-        self.shares.push((budget.clone(), weight, delay));
-        let mut race = self.race();
-        race.stats.push(EngineStats { name: engine.name(), ..EngineStats::default() });
-        race.idle.push(Entrant { engine, budget, weight, delay, position });
+    pub(crate) fn add<E: Engine + 'a>(
+        &mut self,
+        name: &'static str,
+        weight: u64,
+        make: impl FnOnce(Budget) -> Result<E, Exhausted> + Send + 'a,
+    ) {
+        if self.without.iter().any(|left_out| left_out == name) {
+            return;
+        }
+        let (budget, entrants) = (Budget::until(self.deadline), &mut self.race().entrants);
+        let its_budget = budget.clone();
+        entrants.push(Entrant {
+            engine: Some(Box::new(Lazy(Some(move || make(its_budget)), None))),
+            budget,
+            weight,
+            start: Some(entrants.first().map_or(0, |first| first.weight * HEAD_START)),
+            stats: EngineStats { name, ..EngineStats::default() },
+        });
     }
 
-    /// `is_confirmed` says whether the simulator shows a failure on a witness.
-    pub(crate) fn run(self, is_confirmed: impl Fn(&Witness) -> bool + Sync) -> (Finding, Vec<EngineStats>) {
-        rayon::scope(|scope| {
-            for _ in 0..rayon::current_num_threads().min(self.shares.len()) {
-                scope.spawn(|_| {
-                    while let Some(entrant) = self.next_entrant() {
-                        self.run_slice(entrant, &is_confirmed);
-                    }
-                });
-            }
+    /// The same, for an engine that starts once there is a lemma, and builds on its classes.
+    pub(crate) fn add_after_lemma<E: Engine + 'a>(
+        &mut self,
+        name: &'static str,
+        weight: u64,
+        make: impl FnOnce(&'a Classes, Budget) -> Result<E, Exhausted> + Send + 'a,
+    ) {
+        let lemma = self.lemma;
+        self.add(name, weight, move |budget| make(lemma.get().ok_or(Exhausted)?.classes(), budget));
+        if let Some(entrant) = self.race().entrants.last_mut().filter(|last| last.stats.name == name) {
+            entrant.start.take_if(|_| lemma.get().is_none());
+        }
+    }
+
+    /// `is_confirmed` says whether the simulator shows a failure on a trace. `on_slice` is told which
+    /// engine the calling thread takes up, and to what depth the claims hold.
+    pub(crate) fn run(
+        self,
+        is_confirmed: Judge,
+        on_slice: &dyn Fn(&str, usize),
+    ) -> (Finding, Vec<EngineStats>) {
+        self.race().threads = 1;
+        rayon::in_place_scope(|scope| {
+            self.use_all_threads(scope, is_confirmed);
+            self.take_slices(scope, is_confirmed, on_slice);
         });
         let race = self.race.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let finding = match (race.witness, race.proof) {
-            (Some((_, witness)), _) => Finding::Witness(witness),
-            (None, Some(proof)) => Finding::Proof(proof),
-            (None, None) => Finding::HoldsTo(race.depth),
+        let finding = match race.trace {
+            Some((_, trace)) => Finding::Trace(trace),
+            None if race.is_proved => Finding::Proof,
+            None => Finding::HoldsTo(race.depth),
         };
-        (finding, race.stats)
+        let stats = race.entrants.into_iter().map(|it| EngineStats { work: it.budget.work(), ..it.stats });
+        (finding, stats.collect())
     }
 
     fn race(&self) -> MutexGuard<'_, Race<'a>> {
         self.race.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn next_entrant(&self) -> Option<Entrant<'a>> {
-        let idle = &mut self.race().idle;
-        let runnable =
-            (0..idle.len()).filter(|&index| !idle[index].budget.is_spent(idle[index].engine.work()));
-        let cheapest = runnable.min_by_key(|&index| (idle[index].cost(), idle[index].position))?;
-        Some(idle.swap_remove(cheapest))
+    fn use_all_threads<'s>(&'s self, scope: &rayon::Scope<'s>, is_confirmed: Judge<'s>) {
+        let mut race = self.race();
+        while race.threads < rayon::current_num_threads().min(race.runnable(self.most_cost).count()) {
+            race.threads += 1;
+            scope.spawn(move |scope| self.take_slices(scope, is_confirmed, &|_, _| {}));
+        }
     }
 
-    fn run_slice(&self, mut entrant: Entrant<'a>, is_confirmed: &impl Fn(&Witness) -> bool) {
-        let (position, end) = (entrant.position, entrant.cost() + SLICE);
-        let mut has_ended = false;
-        while !has_ended && entrant.cost() < end && !entrant.budget.is_spent(entrant.engine.work()) {
-            let progress = entrant.engine.advance();
-            has_ended = !matches!(progress, Progress::Searching | Progress::HoldsTo(_));
-            match progress {
-                Progress::Searching | Progress::GivenUp => {}
-                Progress::HoldsTo(depth) => self.race().depth = depth,
-                Progress::Certificate(Certificate::Induction(depth)) => {
-                    self.race().waiting = Some((position, depth))
-                }
-                Progress::Certificate(certificate) => self.check_certificate(position, &certificate),
-                Progress::Witness(witness) if is_confirmed(&witness) => {
-                    self.accept_witness(&entrant, witness)
-                }
-                Progress::Witness(_) => self.race().stats[position].rejected += 1,
+    fn take_slices<'s>(
+        &'s self,
+        scope: &rayon::Scope<'s>,
+        is_confirmed: Judge<'s>,
+        on_slice: &dyn Fn(&str, usize),
+    ) {
+        loop {
+            let mut race = self.race();
+            let cheapest =
+                race.runnable(self.most_cost).min_by_key(|&position| race.entrants[position].cost());
+            let Some(position) = cheapest else { return race.threads -= 1 };
+            let Entrant { engine, budget, weight, stats, .. } = &mut race.entrants[position];
+            let (mut engine, budget, name) =
+                (engine.take().expect("it is runnable"), budget.clone(), stats.name);
+            let (mut end, depth) = (budget.work() + SLICE / *weight, race.depth);
+            drop(race);
+
+            on_slice(name, depth);
+            let mut goes_on = true;
+            while goes_on && budget.work() < end && !budget.is_spent() && !engine.is_waiting() {
+                goes_on = engine.advance().is_ok_and(|progress| {
+                    if let Progress::Stalled(_) = progress {
+                        end = 0;
+                    }
+                    self.judge(position, progress, is_confirmed)
+                });
+                self.check_waiting();
             }
-            self.check_waiting();
+            self.race().entrants[position].engine = goes_on.then_some(engine);
+            self.use_all_threads(scope, is_confirmed);
         }
-        let mut race = self.race();
-        race.stats[position].work = entrant.engine.work();
-        race.idle.extend((!has_ended).then_some(entrant));
+    }
+
+    /// Says whether the engine goes on.
+    fn judge(&self, position: usize, progress: Progress, is_confirmed: Judge) -> bool {
+        let goes_on = matches!(progress, Progress::Searching | Progress::Stalled(_) | Progress::HoldsTo(_));
+        match progress {
+            Progress::Searching | Progress::GivenUp => {}
+            Progress::Stalled(times) => self.race().entrants[position].sit_out(times),
+            Progress::HoldsTo(depth) => self.race().depth = depth,
+            Progress::Certificate(Certificate::Induction(depth)) => {
+                self.race().waiting = Some((position, depth))
+            }
+            Progress::Certificate(certificate) => return self.check_certificate(position, certificate),
+            Progress::Trace(trace) if is_confirmed(&trace) => self.race().accept_trace(position, trace),
+            Progress::Trace(_) => self.race().entrants[position].stats.rejected += 1,
+        }
+        goes_on
     }
 
     fn check_waiting(&self) {
@@ -157,31 +245,55 @@ impl<'a> Portfolio<'a> {
         let ready = race.waiting.take_if(|&mut (_, depth)| depth <= reached);
         drop(race);
         if let Some((position, depth)) = ready {
-            self.check_certificate(position, &Certificate::Induction(depth));
+            self.check_certificate(position, Certificate::Induction(depth));
         }
     }
 
-    fn check_certificate(&self, position: usize, certificate: &Certificate) {
-        match certify(self.system, certificate, self.deadline) {
-            Ok(proof) => {
-                let mut race = self.race();
-                race.stats[position].accepted += 1;
-                race.proof = Some(proof);
-                self.shares.iter().for_each(|(budget, ..)| budget.cut_to(0));
-            }
-            Err(Refusal::Wrong) => self.race().stats[position].rejected += 1,
-            Err(Refusal::Unchecked) => {}
-        }
+    /// Says whether it has passed.
+    fn check_certificate(&self, position: usize, certificate: Certificate) -> bool {
+        let (budget, nothing) = (self.race().entrants[position].budget.clone(), Lemma::nothing(self.system));
+        let result = certify(self.system, self.lemma.get().unwrap_or(&nothing), certificate, &budget);
+        let mut race = self.race();
+        let entrant = &mut race.entrants[position];
+        entrant.stats.rejected += u64::from(matches!(result, Err(Refusal::Wrong)));
+        let Ok(lemma) = result else { return false };
+        entrant.stats.accepted += 1;
+
+        let (now, work) = (entrant.cost(), entrant.budget.work());
+        race.is_proved |= lemma.open_claims().is_empty();
+        // An engine costs about as much to build as the lemma has. So one with a small share starts late.
+        race.entrants
+            .iter_mut()
+            .for_each(|entrant| _ = entrant.start.get_or_insert(now + work * entrant.weight));
+        race.cut_budgets();
+        _ = self.lemma.set(lemma);
+        true
+    }
+}
+
+impl Race<'_> {
+    fn runnable(&self, most_cost: u64) -> impl Iterator<Item = usize> {
+        (0..self.entrants.len()).filter(move |&position| {
+            let entrant = &self.entrants[position];
+            entrant.can_run() && entrant.cost() <= most_cost
+        })
     }
 
-    fn accept_witness(&self, entrant: &Entrant, witness: Witness) {
-        let (mut race, rank) = (self.race(), (entrant.cost(), entrant.position));
-        race.stats[entrant.position].accepted += 1;
-        if race.witness.as_ref().is_none_or(|(best, _)| rank < *best) {
-            race.witness = Some((rank, witness));
+    fn accept_trace(&mut self, position: usize, trace: Trace) {
+        let rank = (self.entrants[position].cost(), position);
+        self.entrants[position].stats.accepted += 1;
+        if self.trace.as_ref().is_none_or(|(best, _)| rank < *best) {
+            self.trace = Some((rank, trace));
         }
-        for (budget, weight, delay) in &self.shares {
-            budget.cut_to((entrant.cost() + 1).saturating_sub(*delay).div_ceil(*weight));
+        self.cut_budgets();
+    }
+
+    /// Stops each engine where it can no longer change the result.
+    fn cut_budgets(&self) {
+        let best = self.trace.as_ref().map(|((cost, _), _)| cost.saturating_add(1));
+        let Some(end) = self.is_proved.then_some(0).or(best) else { return };
+        for Entrant { budget, weight, start, .. } in &self.entrants {
+            budget.cut_to(end.saturating_sub(start.unwrap_or(0)).div_ceil(*weight));
         }
     }
 }
@@ -189,12 +301,13 @@ impl<'a> Portfolio<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::certify::Invariant;
     use crate::model::aig::Lit;
     use crate::model::problem::Problem;
-    use crate::oracle::{effort, parse};
+    use crate::oracle::{deadline, parse};
     use crate::trace::replay::Replay;
     use gatewright_ir::Bits;
-    use gatewright_sim::netlist::Netlist;
+    use gatewright_netlist::Netlist;
 
     /// It fails in cycle 5, and not before.
     const COUNTER: &str = "hw.module @top(in %clk: !seq.clock) {
@@ -210,16 +323,8 @@ mod tests {
     struct Faulty(Vec<Progress>);
 
     impl Engine for Faulty {
-        fn name(&self) -> &'static str {
-            "faulty"
-        }
-
-        fn work(&self) -> u64 {
-            0
-        }
-
-        fn advance(&mut self) -> Progress {
-            self.0.pop().unwrap()
+        fn advance(&mut self) -> Result<Progress, Exhausted> {
+            self.0.pop().ok_or(Exhausted)
         }
     }
 
@@ -228,25 +333,39 @@ mod tests {
         let netlist = Netlist::new(&parse(COUNTER.into()), &Default::default()).unwrap();
         let problem = Problem::new(netlist, None).unwrap();
         let system = problem.system(&[0]);
-        let run = |cycles| {
-            Progress::Witness(Witness { start: Vec::new(), cycles: vec![vec![Bits::zero(1)]; cycles] })
-        };
-        let invariant = |cubes| Progress::Certificate(Certificate::Invariant(cubes));
-        let induction = |depth| Progress::Certificate(Certificate::Induction(depth));
         let judge = |proposals: Vec<Progress>| {
-            let mut portfolio = Portfolio::new(&system, u64::MAX, effort(0).deadline);
-            portfolio.add(1, |_| Faulty(proposals));
-            let (finding, stats) =
-                portfolio.run(|witness| !Replay::new(&problem, &[0]).unwrap().failing(witness).is_empty());
+            let lemma = OnceLock::new();
+            let mut portfolio = Portfolio::new(&system, &lemma, deadline());
+            portfolio.add("faulty", 1, |_| Ok(Faulty(proposals)));
+            let fails = |trace: &Trace| !Replay::new(&problem, &[0]).unwrap().failing(trace).is_empty();
+            let (finding, stats) = portfolio.run(&fails, &|_, _| {});
             (matches!(finding, Finding::HoldsTo(_)), stats[0].rejected)
         };
+        let plain = || Invariant::new(Classes::unrelated(&system));
         // The first node marks the first cycle, and the next three are the counter.
         let highest_bit = Lit::of(4);
-        assert_eq!(judge(vec![invariant(vec![])]), (true, 1), "it does not imply the claim");
-        assert_eq!(judge(vec![invariant(vec![vec![highest_bit]])]), (true, 1), "a step does not keep it");
-        assert_eq!(judge(vec![invariant(vec![vec![]])]), (true, 1), "it is false at the start");
+        let invariants = [
+            (plain(), "it does not imply the claim"),
+            (Invariant { cubes: vec![vec![highest_bit]], ..plain() }, "a step enters the cube"),
+            (Invariant { cubes: vec![vec![]], ..plain() }, "the start is in the cube"),
+            (Invariant { definitions: vec![(3, Lit::FALSE)], ..plain() }, "a step breaks the definition"),
+            (
+                Invariant { definitions: (1..4).map(|bit| (bit, Lit::TRUE)).collect(), ..plain() },
+                "the start does",
+            ),
+            (Invariant::new(Classes::all_constant(&system)), "a step breaks the classes"),
+        ];
+        for (invariant, why) in invariants {
+            assert_eq!(
+                judge(vec![Progress::Certificate(Certificate::Invariant(invariant))]),
+                (true, 1),
+                "{why}"
+            );
+        }
+        let induction = |depth| Progress::Certificate(Certificate::Induction(depth));
         assert_eq!(judge(vec![induction(0)]), (true, 1), "the step is wrong");
         assert_eq!(judge(vec![induction(8), Progress::HoldsTo(8)]), (true, 1), "the base is wrong");
+        let run = |cycles| Progress::Trace(vec![vec![Bits::zero(1)]; cycles].into());
         assert_eq!(judge(vec![run(5)]), (true, 1), "the run is too short");
         assert_eq!(judge(vec![run(6)]), (false, 0));
     }

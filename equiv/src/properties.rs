@@ -18,16 +18,16 @@
 
 mod search;
 
-pub use crate::portfolio::EngineStats;
 pub use crate::trace::replay::Failure;
 
-use crate::Reset;
 use crate::budget::deadline_after;
 use crate::model::problem::Problem;
+use crate::portfolio::require_engines;
+use crate::{EngineStats, Reset};
 use gatewright_dialects::hw::{self, InstanceGraph};
 use gatewright_ir::pass::{DesignAnalysis, PassManager, Pipeline};
 use gatewright_ir::{Design, Diagnostic, Ident, Loc, Result};
-use gatewright_sim::netlist::{Check, Netlist};
+use gatewright_netlist::{Check, Netlist};
 use gatewright_sim::{Elaboration, Externs, Simulator};
 use search::Search;
 use std::time::{Duration, Instant};
@@ -48,6 +48,8 @@ pub struct Options {
     pub timeout: Duration,
     /// The seed of random simulation.
     pub seed: u64,
+    /// The engines to leave out, by their [names](EngineStats::name).
+    pub without: Vec<String>,
 }
 
 impl Default for Options {
@@ -59,6 +61,7 @@ impl Default for Options {
             bound: None,
             timeout: Duration::from_secs(60),
             seed: 0,
+            without: Vec::new(),
         }
     }
 }
@@ -114,6 +117,7 @@ pub struct Prover {
 impl Prover {
     /// Elaborates a design. It fails if that has no property, or one that cannot be checked.
     pub fn new(design: &Design, options: &Options) -> Result<Self> {
+        require_engines(&options.without, search::ENGINES)?;
         let deadline = deadline_after(options.timeout);
         let (design, top) = with_contracts_checked(design, options.top.as_deref())?;
         let mut elaboration = Elaboration::default();

@@ -1,9 +1,7 @@
-//! Searches for invariants.
+//! Engines that propose certificates.
 
 pub(crate) mod conjecture;
-pub(crate) mod correspond;
+pub(crate) mod correspondence;
+pub(crate) mod dependency;
 pub(crate) mod induction;
-pub(crate) mod modules;
 pub(crate) mod pdr;
-pub(crate) mod signals;
-pub(crate) mod speculate;

@@ -1,5 +1,7 @@
-//! Runs that fail a property: as an engine proposes one, and as the simulator has confirmed it.
+//! Runs that fail a claim. One counts only once the simulator has shown it.
 
+mod inputs;
 pub(crate) mod replay;
 pub(crate) mod shrink;
-pub(crate) mod witness;
+
+pub(crate) use inputs::Trace;

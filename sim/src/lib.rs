@@ -1,4 +1,4 @@
-//! Gatewright's simulator: a flat [`netlist`], and an interpreter and a JIT that run it over one state.
+//! Gatewright's simulator: an interpreter and a JIT that run a flat [`netlist`] over one state.
 //!
 //! ```
 //! use gatewright_ir::Design;
@@ -26,7 +26,6 @@ mod interpret;
 mod jit;
 pub mod limits;
 mod model;
-pub mod netlist;
 mod profile;
 mod program;
 pub mod random;
@@ -37,5 +36,6 @@ pub mod vectors;
 pub mod wave;
 
 pub use engine::Engine;
+pub use gatewright_netlist as netlist;
 pub use netlist::{Elaboration, Externs};
 pub use simulator::{Failure, Memory, Options, Signal, Simulator, Snapshot, Stop};

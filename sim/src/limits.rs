@@ -1,16 +1,9 @@
 //! Limits on what is simulated, each well above what real designs need.
 
-/// The most values in a design once its hierarchy is flattened.
-pub const FLAT_VALUES: u64 = 1 << 24;
-
-/// The most 64-bit words in all memories together, with each depth rounded up to a power of two.
-pub const MEMORY_WORDS: u64 = 1 << 27;
+pub use gatewright_netlist::limits::{CYCLE_STEPS, FLAT_VALUES, MEMORY_WORDS};
 
 /// The most 64-bit words in all values and registers together, and the most operations on them.
 pub const MACHINE_WORDS: u64 = 1 << 25;
-
-/// The most steps spent on telling apart the bits of words that depend on one another.
-pub const CYCLE_STEPS: u64 = 1 << 24;
 
 /// How many more rounds of clock edges than there are clock domains and latches may follow from one change of
 /// the inputs, before the design is taken to oscillate.

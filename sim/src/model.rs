@@ -13,10 +13,10 @@ pub(crate) use dataflow::{Dataflow, Limb, Operation};
 
 use crate::code::{Code, Slot};
 use crate::limits::MACHINE_WORDS;
-use crate::netlist::{Kind, Netlist, Node};
 use dataflow::ones;
 use gatewright_dialects::word::{Prim, Word};
 use gatewright_ir::{Diagnostic, Result};
+use gatewright_netlist::{Kind, Netlist, Node};
 use itertools::Itertools;
 use limbs::{Limbs, Operand, limb_widths};
 use rustc_hash::FxHashMap;

@@ -1,8 +1,7 @@
-//! Seeded values for inputs.
+//! Seeded values for inputs, and seeded circuits to test a pass or a tool on.
 
 mod circuit;
 
-#[doc(hidden)]
 pub use circuit::Circuits;
 
 use fastrand::Rng;

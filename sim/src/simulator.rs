@@ -10,10 +10,10 @@ use crate::code::Slot;
 use crate::engine::{Engine, Machine};
 use crate::limits::EXTRA_ROUNDS;
 use crate::model::Model;
-use crate::netlist::{Domain, Elaboration, Evaluator, Kind, Netlist, Port};
 use crate::program::Section;
 use gatewright_dialects::word::Word;
 use gatewright_ir::{Bits, Design, Diagnostic, Result};
+use gatewright_netlist::{Domain, Elaboration, Evaluator, Kind, Netlist, Port};
 use itertools::Itertools;
 use std::cell::OnceCell;
 use std::io::{self, Write};
@@ -101,7 +101,6 @@ impl Simulator {
     }
 
     /// Loads a design that has been elaborated.
-    #[doc(hidden)]
     pub fn from_netlist(mut netlist: Netlist, options: &Options) -> Result<Self> {
         let tasks = Tasks::new(&mut netlist);
         let watched: Vec<Word> =
@@ -141,7 +140,7 @@ impl Simulator {
         self.progress.levels.clear();
         self.machine.restart();
         self.machine.run(Section::Triggers);
-        for (&Domain { clock, reset }, domain) in self.netlist.domains.iter().zip(0..) {
+        for (&Domain { clock, reset, .. }, domain) in self.netlist.domains.iter().zip(0..) {
             for (word, is_clock) in [(clock, true), (reset, false)] {
                 let Some(slots) = word.and_then(|word| self.machine.model.words.get(&word)) else {
                     continue;

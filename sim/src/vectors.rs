@@ -17,9 +17,9 @@ mod writer;
 #[doc(hidden)]
 pub use {reader::Reader, writer::Writer};
 
-use crate::netlist::{Netlist, Place, Port};
 use crate::{Simulator, Stop};
 use gatewright_ir::{Bits, Diagnostic, Loc, Result, Sources, limits};
+use gatewright_netlist::{Netlist, Place, Port};
 use itertools::Itertools;
 use records::trimmed;
 use std::ops::Range;
@@ -95,7 +95,6 @@ impl Vectors {
     }
 
     /// Gives state the values that it starts with.
-    #[doc(hidden)]
     pub fn set_start(&mut self, start: Vec<(Place, Bits)>) {
         self.start = start;
     }

@@ -1,11 +1,11 @@
 //! Waveforms, with the design's hierarchy and names.
 
-use crate::netlist::Netlist;
 use crate::{Signal, Simulator};
 use fst_writer::{FstBodyWriter, FstFileType, FstHeaderWriter, FstInfo, FstScopeType, FstSignalId};
 use fst_writer::{FstSignalType, FstVarDirection, FstVarType};
 use gatewright_dialects::word::Word;
 use gatewright_ir::{Bits, Diagnostic, Result};
+use gatewright_netlist::Netlist;
 use itertools::Itertools;
 use std::collections::HashMap;
 use std::io::{self, Seek, Write};

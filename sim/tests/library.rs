@@ -215,3 +215,12 @@ fn waveforms_read_back() {
         assert_eq!(changes.collect::<Vec<_>>(), ["0:00", "10:01", "20:10"], "{format:?}");
     }
 }
+
+#[test]
+fn the_netlist_is_still_at_its_released_paths() {
+    use gatewright_sim::{Elaboration, Externs, limits, netlist};
+
+    let elaboration: netlist::Elaboration = Elaboration::default();
+    assert_eq!(elaboration.externs, Externs::Refuse);
+    assert_eq!([limits::FLAT_VALUES, limits::MEMORY_WORDS, limits::CYCLE_STEPS], [1 << 24, 1 << 27, 1 << 24]);
+}

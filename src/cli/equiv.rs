@@ -1,13 +1,14 @@
 //! `gatewright equiv`
 
 use super::cell_models;
+use super::engines::EngineFlags;
 use super::input::{Input, lower};
 use super::programs::{Comparison, Test};
 use super::session::{Session, Status};
 use super::watchdog::Watchdog;
 use super::waveform::{PERIOD, write_wave};
 use gatewright_dialects::calyx::is_component;
-use gatewright_equiv::{Counterexample, Miter, Options, Reset, Stage, Undecided, Verdict};
+use gatewright_equiv::{Counterexample, Miter, Options, Report, Reset, Stage, Undecided, Verdict};
 use gatewright_ir::{Design, Diagnostic, Result};
 use gatewright_sim::wave::Selection;
 use indicatif::HumanCount;
@@ -52,6 +53,11 @@ pub(super) struct Equiv {
     /// The seed of the random stimulus
     #[arg(long, value_name = "SEED", default_value_t = 0)]
     seed: u64,
+    /// What B may have where a value of A is undefined
+    #[arg(long, value_enum, default_value_t = Undefined::Zero)]
+    undefined: Undefined,
+    #[command(flatten)]
+    engines: EngineFlags,
     /// Also write the miter as AIGER, with one output that is true on a difference
     #[arg(long, value_name = "F")]
     export_aiger: Option<PathBuf>,
@@ -61,6 +67,14 @@ pub(super) struct Equiv {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=TEXT]")]
     defines: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Undefined {
+    /// Zero, as in the simulator
+    Zero,
+    /// Any value, as after synthesis
+    Free,
 }
 
 pub(super) fn parse_seconds(text: &str) -> Result<Duration, String> {
@@ -93,6 +107,8 @@ impl Equiv {
         (options.defines, options.reset) = (self.defines.clone(), reset);
         (options.timeout, options.sim_only, options.seed) =
             (self.timeout.unwrap_or(usual), self.sim_only, self.seed);
+        options.frees_undefined = self.undefined == Undefined::Free;
+        options.without.clone_from(&self.engines.without);
         options
     }
 
@@ -124,7 +140,7 @@ impl Equiv {
             watchdog.shelter(|| session.write(Some(path), &[bytes]))?;
         }
         options.timeout = options.timeout.saturating_sub(start.elapsed());
-        let verdict = miter.decide(&options, &|stage| {
+        let Report { verdict, engines, .. } = miter.report(&options, &|stage| {
             watchdog.report(stage.to_string());
             // A difference is worth the wait, and shrinking it keeps to the time by itself.
             if matches!(stage, Stage::Shrinking) {
@@ -138,10 +154,15 @@ impl Equiv {
             Verdict::Differs(counterexample) => {
                 self.save(session, &miter, counterexample)?;
                 let (output, cycle) = (counterexample.output(), counterexample.cycle());
-                format!("differs: the output `{output}` in cycle {cycle}\n{}", counterexample.table())
+                format!(
+                    "differs: the output `{output}` in cycle {cycle}\n{}{}",
+                    counterexample.table(),
+                    hints(counterexample)
+                )
             }
         };
         session.write(None, &[text])?;
+        self.engines.show(session, &engines);
         Ok(status(&verdict))
     }
 
@@ -216,6 +237,21 @@ fn save_wave(path: &Path, miter: &Miter, counterexample: &Counterexample) -> Res
         });
         replayed.map_err(std::io::Error::other)?
     })
+}
+
+/// The flags under which the designs may be equal after all.
+fn hints(counterexample: &Counterexample) -> String {
+    let mut text = String::new();
+    if counterexample.rests_on_undefined() {
+        text += "With `--undefined free`, B may have any value where A has none.\n";
+    }
+    if let Some(Reset { port, is_active_high }) = counterexample.missing_reset() {
+        let level = if *is_active_high { "" } else { "=0" };
+        text += &format!(
+            "After a reset these inputs show no difference. If state was recoded, pass `--reset {port}{level}`.\n"
+        );
+    }
+    text
 }
 
 fn describe(reached: &Undecided, sim_only: bool) -> String {

@@ -1,12 +1,13 @@
 //! `gatewright prove`
 
+use super::engines::EngineFlags;
 use super::equiv::{parse_reset, parse_seconds};
 use super::input::Input;
 use super::junit::{self, Fault, TestCase, printable};
 use super::session::{Session, Status, cannot_write};
 use super::watchdog::Watchdog;
 use super::waveform::{PERIOD, write_wave};
-use gatewright_equiv::properties::{EngineStats, Failure, Options, Outcome, Property, Prover};
+use gatewright_equiv::properties::{Failure, Options, Outcome, Property, Prover};
 use gatewright_ir::{Result, Sources};
 use gatewright_sim::wave::Selection;
 use itertools::Itertools;
@@ -48,9 +49,8 @@ pub(super) struct Prove {
     /// The seed of random simulation
     #[arg(long, value_name = "SEED", default_value_t = 0)]
     seed: u64,
-    /// Print what each engine has done
-    #[arg(long)]
-    stats: bool,
+    #[command(flatten)]
+    engines: EngineFlags,
 }
 
 impl Prove {
@@ -90,9 +90,7 @@ impl Prove {
             session.write(Some(path), &[junit::report(&prover.netlist().instances[0].module, &cases)])?;
         }
         session.write(None, &lines)?;
-        if self.stats {
-            session.log(&stats_table(&report.engines));
-        }
+        self.engines.show(session, &report.engines);
         let has = |kind| cases.iter().any(|case| matches!(case.fault, Some((fault, _)) if fault == kind));
         Ok(match (has(Fault::Failure), has(Fault::Error)) {
             (true, _) => Status::CheckFailed,
@@ -108,6 +106,7 @@ impl Prove {
         options.reset = self.reset.as_deref().map(parse_reset);
         options.bound = self.bound.map(NonZeroUsize::get);
         options.timeout = timeout;
+        options.without.clone_from(&self.engines.without);
         options.seed = self.seed;
         options
     }
@@ -188,11 +187,4 @@ fn save_wave(path: &Path, prover: &Prover, failure: &Failure) -> Result<()> {
         }
         Ok(())
     })
-}
-
-fn stats_table(engines: &[EngineStats]) -> String {
-    let header = format!("{:<12} {:>14} {:>9} {:>9}\n", "engine", "work", "accepted", "rejected");
-    let row =
-        |it: &EngineStats| format!("{:<12} {:>14} {:>9} {:>9}\n", it.name, it.work, it.accepted, it.rejected);
-    [header].into_iter().chain(engines.iter().map(row)).collect()
 }

@@ -32,7 +32,9 @@ fn each_seed(usual: u64, scratch: &Scratch, test: fn(u64, &Scratch)) {
 }
 
 fn circuit(seed: u64, is_portable: bool) -> Design {
-    let text = Circuits { is_portable, ..Circuits::default() }.generate(seed);
+    let mut circuits = Circuits::default();
+    circuits.is_portable = is_portable;
+    let text = circuits.generate(seed);
     Design::parse(gatewright::registry(), &format!("seed-{seed}.mlir"), text).unwrap()
 }
 

@@ -29,7 +29,7 @@ pub(crate) fn trials() -> Vec<Trial> {
     });
     recipes
         .chain([trial("yosys::interface", TOOLS, interface), trial("yosys::tasks", TOOLS, tasks)])
-        .chain([trial("yosys::fpga_cells", TOOLS, fpga_cells)])
+        .chain([trial("yosys::fpga_cells", TOOLS, fpga_cells), trial("yosys::block_ram", TOOLS, block_ram)])
         .collect()
 }
 
@@ -146,4 +146,19 @@ fn fpga_cells(scratch: &Scratch) {
             scratch.run(&format!("sh -c '\"$0\" equiv net.json subtracts.mlir; test $? = 1' {program:?}"));
         assert!(said.starts_with("differs: the output `sum` in cycle 1"), "{said}");
     }
+}
+
+fn block_ram(scratch: &Scratch) {
+    let text =
+        "hw.module @top(in %clk: !seq.clock, in %we: i1, in %wa: i5, in %d: i8, in %ra: i5, out q: i8) {
+        %ram = seq.firmem 1, 1, old, undefined : <32 x 8>
+        seq.firmem.write_port %ram[%wa] = %d, clock %clk enable %we : <32 x 8>
+        %q = seq.firmem.read_port %ram[%ra], clock %clk : <32 x 8>
+        hw.output %q : i8
+    }";
+    scratch.write("ram.mlir", text);
+    scratch.run("gatewright verilog ram.mlir --init zero -o ram.sv");
+    let script = "read_verilog -sv ram.sv; synth_ice40 -top top; select -assert-count 1 top/t:SB_RAM40_4K";
+    scratch.run(&format!("yosys -q -p '{script}; write_json net.json'"));
+    assert!(scratch.run("gatewright equiv ram.mlir net.json --timeout 600").starts_with("proved"));
 }

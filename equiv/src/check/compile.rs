@@ -24,8 +24,8 @@ use crate::miter::undefined::with_free_undefined;
 use crate::{Counterexample, Miter, Options, Undecided, Verdict};
 use gatewright_ir::pass::Pipeline;
 use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Result};
-use gatewright_sim::netlist::{Netlist, UNDEFINED_INPUTS};
-use gatewright_sim::{Elaboration, Externs};
+use gatewright_netlist::{Elaboration, Externs};
+use gatewright_netlist::{Netlist, UNDEFINED_INPUTS};
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
 
@@ -113,7 +113,7 @@ impl Compile {
                     self.reproducer.as_deref(),
                 )));
             }
-            let counterexample = match comparison.miter.prove(&self.options)? {
+            let counterexample = match comparison.miter.decide(&self.options, &|_| {})? {
                 Verdict::Proved => return Ok(Judgement::Proved(comparison.gaps)),
                 Verdict::Undecided(reached) => return Ok(undecided("the passes are", top, &reached)),
                 Verdict::Differs(counterexample) => counterexample,
@@ -153,18 +153,18 @@ impl Compile {
                 (reference, Err(error)) => return reference.map(|_| Judgement::unreadable(error)),
             };
             let sides = [with_free_undefined(reference), with_free_undefined(netlist)];
-            let mut comparison = match self.pair(None, sides) {
+            let mut comparison = match self.pair(sides) {
                 Ok(comparison) => comparison,
                 Err(error) => return Ok(Judgement::Wrong(wrong(error.message().to_owned()))),
             };
             if let Some(state) = initial::first_lost(&comparison.miter, self.starts_at_zero) {
                 return Ok(Judgement::Wrong(wrong(format!("`{state}` of `@{top}` starts as X"))));
             }
-            let (mut verdict, mut gaps) = (comparison.miter.prove(&self.options)?, Vec::new());
+            let (mut verdict, mut gaps) = (comparison.miter.decide(&self.options, &|_| {})?, Vec::new());
             if matches!(&verdict, Verdict::Differs(found) if comparison.only_defines_more(found)) {
                 let (reference, netlist) = elaborate(false);
-                comparison = self.pair(None, [reference?, netlist?])?;
-                verdict = comparison.miter.prove(&self.options)?;
+                comparison = self.pair([reference?, netlist?])?;
+                verdict = comparison.miter.decide(&self.options, &|_| {})?;
                 gaps.push(Gap::undefined(lowered.lookup(top).map_or(Loc::UNKNOWN, |root| root.loc())));
             }
             Ok(match verdict {
@@ -214,10 +214,10 @@ impl Compile {
     fn compare<'a>(&self, designs: [&'a Design; 2], top: Ident) -> Result<Comparison<'a>> {
         let elaborate = |side: usize| self.elaborate(designs[side], top, false);
         let (a, b) = rayon::join(|| elaborate(0), || elaborate(1));
-        self.pair(Some(designs), [a?, b?])
+        self.pair([a?, b?])
     }
 
-    fn pair<'a>(&self, designs: Option<[&'a Design; 2]>, mut sides: [Netlist; 2]) -> Result<Comparison<'a>> {
+    fn pair<'a>(&self, mut sides: [Netlist; 2]) -> Result<Comparison<'a>> {
         names::restore_ports(&mut sides);
         let assertions = assertions::make_outputs(&mut sides);
         let Netlist { ignored, unchecked, liveness, .. } = &sides[0];
@@ -229,9 +229,7 @@ impl Compile {
             .chain(liveness.iter().copied().map(Gap::liveness))
             .collect();
         sides.iter_mut().for_each(Netlist::remove_tasks);
-        // A proof by modules goes back to the designs, where it would see only their outputs.
-        let designs = designs.filter(|_| assertions.is_empty());
-        Ok(Comparison { miter: Miter::of_netlists(designs, sides, &self.options)?, assertions, gaps })
+        Ok(Comparison { miter: Miter::of_netlists(sides, &self.options)?, assertions, gaps })
     }
 }
 

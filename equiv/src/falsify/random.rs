@@ -1,98 +1,125 @@
-//! Random simulation in 64 lanes. A lane whose inputs break an assumption stays where it is, and draws again.
+//! Random simulation in [lanes](crate::model::lanes). A lane whose inputs break an assumption stays where it
+//! is, and draws again.
 
+use super::stimulus::Stimulus;
+use crate::budget::{Budget, Exhausted};
 use crate::engine::{Engine, Progress};
-use crate::model::aig::skewed;
+use crate::model::aig::{Lit, skewed};
+use crate::model::blast::pack;
+use crate::model::lanes::WIDE;
+use crate::model::lanes::block::Block;
+use crate::model::lanes::program::{Program, value};
 use crate::model::system::System;
 use crate::model::transition::Transition;
-use crate::model::unroll::cycle;
-use crate::trace::witness::Witness;
+use crate::trace::Trace;
 use fastrand::Rng;
 use itertools::{Itertools, izip};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The steps of the runs, in turn, and the most gates that one computes.
-const LENGTHS: [usize; 4] = [8, 64, 16, 2048];
-const GATES: usize = 1 << 23;
+pub(crate) const LENGTHS: [usize; 8] = [4, 16, 64, 16, 512, 16, 64, 4096];
+const GATES: usize = 1 << 22;
 /// So many gates are a unit of work.
-const GATES_A_UNIT: usize = 4;
+const GATES_A_UNIT: usize = 2;
 
-/// Its system must have no memories, since the words that are read would be random too.
 pub(crate) struct Random<'a> {
-    system: &'a System,
-    transition: &'a Transition,
+    system: System,
+    budget: Budget,
+    program: Program,
+    is_free: Vec<bool>,
+    assumed: Lit,
+    fails: Lit,
     random: Rng,
     runs: usize,
-    work: u64,
+    /// Counts the cycles of all lanes.
+    simulated: &'a AtomicU64,
 }
 
 impl<'a> Random<'a> {
-    pub(crate) fn new(system: &'a System, transition: &'a Transition, seed: u64) -> Self {
-        Self { system, transition, random: Rng::with_seed(seed), runs: 0, work: 0 }
-    }
-
-    fn initial_state(&mut self) -> Vec<u64> {
-        let bits = self.transition.start().into_iter().zip(&self.transition.is_free);
-        bits.map(|(given, &is_free)| if is_free { skewed(&mut self.random) } else { given }).collect()
-    }
-
-    /// Runs seeded steps from `state`. After each, `look` gets the value of each node, and may end the run.
-    fn run<T>(
-        &self,
-        mut state: Vec<u64>,
+    /// It takes no memories, since the words that are read would be random too.
+    pub(crate) fn new(
+        system: System,
         seed: u64,
-        length: usize,
-        mut look: impl FnMut(&[u64]) -> Option<T>,
-    ) -> Option<T> {
-        let (transition, mut random, mut values) = (self.transition, Rng::with_seed(seed), Vec::new());
-        // An input keeps its skew in a lane, so that some lanes stay out of reset.
-        let mut turns = vec![0; transition.aig.len()];
-        for word in &transition.inputs {
-            let turn = 8 * random.u32(..8);
-            word.iter().for_each(|bit| turns[bit.node()] = turn);
+        simulated: &'a AtomicU64,
+        budget: Budget,
+    ) -> Result<Self, Exhausted> {
+        if !system.memories.is_empty() {
+            return Err(Exhausted);
         }
-        (0..length).find_map(|_| {
-            let before = state.clone();
-            transition.step(&mut state, &mut values, |node| skewed(&mut random).rotate_left(turns[node]));
-            let moves = transition.assumed.value(&values);
-            izip!(&mut state, before).for_each(|(bit, before)| *bit = *bit & moves | before & !moves);
-            look(&values)
+        let Transition { mut aig, inputs, state, next, initial, is_free, assumed, differs, .. } =
+            Transition::plain(&system, &budget)?;
+        let (next, fails) = (aig.choose(assumed, &next, &state), aig.and(assumed, differs));
+        let state = izip!(state, next, initial).collect_vec();
+        let program = Program::new(&aig, &inputs.concat(), &state, &[assumed, fails], None);
+        Ok(Self {
+            system,
+            budget,
+            program,
+            is_free,
+            assumed,
+            fails,
+            random: Rng::with_seed(seed),
+            runs: 0,
+            simulated,
         })
     }
 
-    /// The lanes that fail in a step.
-    fn failing(&self, values: &[u64]) -> u64 {
-        self.transition.assumed.value(values) & self.transition.differs.value(values)
+    /// The slots at the start of the run of a seed, and its stimulus.
+    fn start<'s>(&self, seed: u64, storage: &'s mut Vec<u64>) -> (&'s mut [[u64; WIDE]], Stimulus<WIDE>) {
+        let (slots, mut random) = (self.program.start(storage), Rng::with_seed(!seed));
+        for (slot, _) in
+            slots[self.program.state()].iter_mut().zip(&self.is_free).filter(|(_, is_free)| **is_free)
+        {
+            slot.fill_with(|| skewed(&mut random));
+        }
+        let inputs = self.system.input_widths.iter().copied().zip(self.system.roles.iter().copied());
+        (slots, Stimulus::new(seed, inputs))
+    }
+
+    /// Runs a seed again, for one lane that fails. That is cheaper than keeping the inputs of every run.
+    fn trace(&self, seed: u64, lane: usize) -> Trace {
+        let (program, mut storage) = (&self.program, Vec::new());
+        let (slots, mut stimulus) = self.start(seed, &mut storage);
+        let state = slots[program.state()].iter().map(|&slot| Block(slot).has(lane)).collect_vec();
+        let mut cycles = Vec::new();
+        loop {
+            stimulus.draw(&mut slots[program.inputs()]);
+            program.stretches.iter().for_each(|stretch| program.run(stretch, slots));
+            if value(slots, program.place(self.assumed)).has(lane) {
+                let mut bits = slots[program.inputs()].iter().map(|&slot| Block(slot).has(lane));
+                let word = |&width: &u32| pack(bits.by_ref().take(width as usize));
+                cycles.push(self.system.input_widths.iter().map(word).collect());
+            }
+            if value(slots, program.place(self.fails)).has(lane) {
+                return Trace::new(&self.system, &state, cycles);
+            }
+            program.advance(slots);
+        }
     }
 }
 
 impl Engine for Random<'_> {
-    fn name(&self) -> &'static str {
-        "random"
-    }
-
-    fn work(&self) -> u64 {
-        self.work
-    }
-
-    fn advance(&mut self) -> Progress {
-        let gates = self.transition.aig.len();
-        let length = LENGTHS[self.runs % LENGTHS.len()].min(GATES / gates + 1);
-        let (state, seed) = (self.initial_state(), self.random.u64(..));
+    fn advance(&mut self) -> Result<Progress, Exhausted> {
+        let gates = self.program.size();
+        let (seed, length) = (self.random.u64(..), LENGTHS[self.runs % LENGTHS.len()].min(GATES / gates + 8));
         self.runs += 1;
-        self.work += ((gates + 256) * length / GATES_A_UNIT) as u64;
-        let first_lane =
-            |values: &[u64]| Some(self.failing(values).trailing_zeros()).filter(|&lane| lane < 64);
-        let Some(lane) = self.run(state.clone(), seed, length, first_lane) else {
-            return Progress::Searching;
-        };
-
-        // Running again is cheaper than keeping the inputs of every run.
-        let (is_high, mut cycles) = (|lanes: u64| lanes >> lane & 1 == 1, Vec::new());
-        self.run(state.clone(), seed, length, |values| {
-            if is_high(self.transition.assumed.value(values)) {
-                cycles.push(cycle(&self.transition.inputs, values, lane));
-            }
-            is_high(self.failing(values)).then_some(())
-        });
-        Progress::Witness(Witness::new(self.system, &state.into_iter().map(is_high).collect_vec(), cycles))
+        self.budget.spend(gates * (length + 2) / GATES_A_UNIT);
+        self.simulated.fetch_add((length * 64 * WIDE) as u64, Relaxed);
+        Ok(failing_lane(self, seed, length)
+            .map_or(Progress::Searching, |lane| Progress::Trace(self.trace(seed, lane))))
     }
+}
+
+/// All that this calls in a step is inlined, so that it is compiled for each width of vector.
+#[multiversion::multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn failing_lane(random: &Random, seed: u64, length: usize) -> Option<usize> {
+    let mut storage = Vec::new();
+    let (slots, mut stimulus) = random.start(seed, &mut storage);
+    for _ in 0..length {
+        stimulus.draw(&mut slots[random.program.inputs()]);
+        if let Some(lane) = random.program.step(slots, random.fails).first_lane() {
+            return Some(lane);
+        }
+    }
+    None
 }

@@ -1,11 +1,13 @@
 //! The miter in the binary AIGER format, for other provers.
 
+use crate::budget::{Budget, deadline_after};
 use crate::miter::Miter;
+use crate::miter::product::Product;
 use crate::model::aig::{Lit, NODES};
-use crate::model::system::{Memories, System};
 use crate::model::transition::Transition;
 use gatewright_ir::{Diagnostic, Result};
 use itertools::Itertools;
+use std::time::Duration;
 
 /// The most bits of memory that become latches.
 const MEMORY_BITS: u64 = 1 << 21;
@@ -19,9 +21,10 @@ impl Miter<'_> {
                 "the memories are past the limit of {MEMORY_BITS} bits for AIGER"
             )));
         }
+        let system = self.product(Product::RegistersUpTo(u64::MAX), &[]);
         let Transition { aig, inputs, state, next, initial, differs, .. } =
-            Transition::plain(&System::new(self, Memories::AsRegisters), None)
-                .ok_or_else(|| Diagnostic::new(format!("the miter is past the limit of {NODES} gates")))?;
+            Transition::plain(&system, &Budget::until(deadline_after(Duration::MAX)))
+                .map_err(|_| Diagnostic::new(format!("the miter is past the limit of {NODES} gates")))?;
 
         // The format numbers inputs, then latches, then gates.
         let inputs = inputs.concat();

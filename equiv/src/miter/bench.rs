@@ -1,48 +1,18 @@
 //! Both designs in the simulator, on the same inputs.
 
-use crate::falsify::lanes::{SETTLED, Trial};
 use crate::miter::Miter;
 use crate::model::clocks::{Clocking, Cycle};
+use crate::trace::Trace;
 use gatewright_ir::{Bits, Result};
-use gatewright_sim::random::Stimulus;
 use gatewright_sim::{Options, Simulator, Snapshot};
-use std::collections::BTreeMap;
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::time::Instant;
 
 pub(crate) struct Bench<'a> {
-    pub(crate) miter: &'a Miter<'a>,
-    pub(crate) simulators: [Simulator; 2],
+    pub(super) miter: &'a Miter<'a>,
+    pub(super) simulators: [Simulator; 2],
     starts: [Snapshot; 2],
-}
-
-/// Inputs, from the start on.
-#[derive(Clone, Default)]
-pub(crate) struct Trace {
-    pub(crate) cycles: Vec<Cycle>,
-    /// For some of those, how many cycles with the same inputs pass unseen before it.
-    pub(crate) waits: BTreeMap<usize, u64>,
-}
-
-impl Trace {
-    /// The number of cycles, with those that pass unseen.
-    pub(crate) fn length(&self) -> u64 {
-        self.cycles.len() as u64 + self.waits.values().sum::<u64>()
-    }
-
-    /// The same with every cycle seen.
-    pub(crate) fn spelt_out(&self) -> Self {
-        let count = |position| 1 + self.waits.get(&position).map_or(0, |&wait| wait as usize);
-        let cycles =
-            self.cycles.iter().enumerate().flat_map(|(position, cycle)| vec![cycle.clone(); count(position)]);
-        Self::from(cycles.collect::<Vec<_>>())
-    }
-}
-
-impl From<Vec<Cycle>> for Trace {
-    fn from(cycles: Vec<Cycle>) -> Self {
-        Self { cycles, waits: BTreeMap::new() }
-    }
+    /// The cycle of reset, which at first is the miter's.
+    pub(super) prologue: Option<Cycle>,
 }
 
 /// A row of vectors that has been applied.
@@ -55,15 +25,17 @@ pub(crate) struct Row<'a> {
     pub(crate) simulators: &'a mut [Simulator; 2],
 }
 
-impl Row<'_> {
-    pub(crate) fn outputs(&mut self, pair: [usize; 2]) -> [Bits; 2] {
-        [0, 1].map(|side| self.simulators[side].output(pair[side]))
-    }
+/// What A and B have now at a pair of outputs. Where B is free to choose, it counts as having what A has.
+pub(super) fn outputs(miter: &Miter, [a, b]: &mut [Simulator; 2], output: usize) -> [Bits; 2] {
+    let (of_a, of_b) = (a.output(miter.outputs[output][0]), b.output(miter.outputs[output][1]));
+    let Some(shadow) = miter.shadow_output(output) else { return [of_a, of_b] };
+    let excused = &(&of_a ^ &of_b) & &a.output(shadow);
+    [of_a, &of_b ^ &excused]
 }
 
 /// Whether an output differs now.
-pub(crate) fn differ(miter: &Miter, [a, b]: &mut [Simulator; 2]) -> bool {
-    miter.outputs.iter().any(|pair| a.output(pair[0]) != b.output(pair[1]))
+pub(super) fn differ(miter: &Miter, simulators: &mut [Simulator; 2]) -> bool {
+    (0..miter.outputs.len()).map(|output| outputs(miter, simulators, output)).any(|[a, b]| a != b)
 }
 
 /// Sets a pair of inputs.
@@ -99,7 +71,8 @@ impl<'a> Bench<'a> {
         let simulators: [Result<_>; 2] = [load(0), load(1)];
         let [a, b] = simulators;
         let simulators = [a?, b?];
-        Ok(Self { miter, starts: simulators.each_ref().map(Simulator::snapshot), simulators })
+        let starts = simulators.each_ref().map(Simulator::snapshot);
+        Ok(Self { miter, simulators, starts, prologue: miter.prologue.clone() })
     }
 
     /// Runs from the start, and shows `look` each row once its inputs are set.
@@ -108,7 +81,7 @@ impl<'a> Bench<'a> {
         restore(&mut self.simulators, &self.starts);
         let mut inputs = miter.idle_cycle();
         let numbered =
-            miter.prologue.iter().map(|cycle| (None, cycle)).chain((0..).map(Some).zip(&trace.cycles));
+            self.prologue.iter().map(|cycle| (None, cycle)).chain((0..).map(Some).zip(&trace.cycles));
         for (number, cycle) in numbered {
             for clocks_change in [false, true] {
                 let changes = |index: usize| match &miter.clocking {
@@ -145,65 +118,10 @@ impl<'a> Bench<'a> {
     /// For each side, its outputs in the last cycle.
     pub(crate) fn last_outputs(&mut self, trace: &Trace) -> [Vec<Bits>; 2] {
         let (miter, mut last) = (self.miter, Vec::new());
-        self.run::<()>(trace, |mut row| {
-            last = miter.outputs.iter().map(|&pair| row.outputs(pair)).collect();
+        self.run::<()>(trace, |row| {
+            last = (0..miter.outputs.len()).map(|output| outputs(miter, row.simulators, output)).collect();
             Continue(())
         });
         [0, 1].map(|side| last.iter().map(|pair| pair[side].clone()).collect())
-    }
-
-    /// Runs seeded cycles, and returns them if they show a difference.
-    pub(crate) fn try_random(&mut self, seed: u64, length: usize, deadline: Instant) -> Trial {
-        let (mut random, mut stimulus) = (fastrand::Rng::with_seed(seed), Stimulus::new(!seed));
-        let miter = self.miter;
-        let mut habits = Vec::new();
-        let mut cycle = |number: usize| {
-            if number == 0 || number >= SETTLED && number.is_power_of_two() && random.bool() {
-                let is_calm = random.bool();
-                let habit = |input| Habit::new(miter, input, is_calm, &mut random, &mut stimulus);
-                habits = (0..miter.inputs.len()).map(habit).collect();
-            }
-            let value = |Habit { rest, chance }: &Habit| {
-                if random.u32(..256) < *chance { stimulus.value(rest.width()) } else { rest.clone() }
-            };
-            habits.iter().map(value).collect()
-        };
-        let trace = Trace::from((0..length).map(&mut cycle).collect::<Vec<Cycle>>());
-        let ending = self.run(&trace, |row| {
-            let (Some(cycle), differs) = (row.cycle, differ(miter, row.simulators)) else {
-                return Continue(());
-            };
-            let is_late = cycle % 16 == 15 && Instant::now() >= deadline;
-            if differs || is_late { Break((cycle + 1, differs)) } else { Continue(()) }
-        });
-        let (count, differs) = ending.unwrap_or((length, false));
-        Trial { cycles: count as u64, found: differs.then_some(trace) }
-    }
-}
-
-/// A design gets far only while its resets are idle and its enables are on. So for a while, an input
-/// has a value at which it rests, and a chance in 256 of leaving it.
-struct Habit {
-    rest: Bits,
-    chance: u32,
-}
-
-impl Habit {
-    /// While a run `is_calm`, single bits mostly rest at zero.
-    fn new(
-        miter: &Miter,
-        input: usize,
-        is_calm: bool,
-        random: &mut fastrand::Rng,
-        stimulus: &mut Stimulus,
-    ) -> Self {
-        let width = miter.input(input).width;
-        let (rest, chances): (_, &[u32]) = match miter.idle_level(input).filter(|_| random.u8(..8) != 0) {
-            Some(level) => (Bits::from_bool(level), &[0, 2]),
-            None if miter.is_free_clock(input) => (Bits::zero(1), &[256]),
-            None if is_calm && width == 1 => (Bits::from_bool(random.u8(..4) == 0), &[0, 0, 8, 64]),
-            None => (stimulus.value(width), &[0, 8, 64, 256, 256, 256]),
-        };
-        Self { rest, chance: chances[random.usize(..chances.len())] }
     }
 }

@@ -1,8 +1,9 @@
 //! Inputs on which two designs differ.
 
 use crate::miter::Miter;
-use crate::miter::bench::{Bench, Trace};
-use crate::model::clocks::Clocking;
+use crate::miter::bench::{Bench, outputs};
+use crate::model::clocks::{Clocking, Reset, Role};
+use crate::trace::Trace;
 use crate::trace::shrink::shrink;
 use gatewright_ir::{Bits, Ident, Result};
 use gatewright_sim::vectors::{Column, Vectors};
@@ -21,33 +22,26 @@ const INPUTS: usize = 6;
 /// Vectors that A passes and B fails.
 #[derive(Clone)]
 pub struct Counterexample {
-    pub(crate) trace: Trace,
+    pub(crate) trace: Box<Trace>,
     vectors: Vectors,
     output: Ident,
     names: Vec<Ident>,
     /// The last rows that are compared, each with what A and B have at `output`.
     values: Vec<(usize, [Bits; 2])>,
     is_undefined: bool,
+    missing_reset: Option<Reset>,
 }
 
 impl Counterexample {
-    /// None if the simulator shows no difference. If it does, `on_shrinking` is told before the vectors are
-    /// made.
-    pub(crate) fn confirm(
-        bench: &mut Bench,
-        mut trace: Trace,
-        deadline: Instant,
-        on_shrinking: impl FnOnce(),
-    ) -> Option<Self> {
+    /// None if the simulator shows no difference.
+    pub(crate) fn confirm(bench: &mut Bench, mut trace: Trace, deadline: Instant) -> Option<Self> {
         if trace.length() > SPELT_OUT && !trace.waits.is_empty() {
-            // The simulator has found it, and there is time for only one more such run.
-            on_shrinking();
+            // There is no time to shrink such a run.
             return Self::record(bench, trace);
         }
         trace = trace.spelt_out();
         let last = bench.first_difference(&trace)?;
         trace.cycles.truncate(last + 1);
-        on_shrinking();
         let size = bench.miter.size();
         let cycles =
             shrink(trace.cycles, size, deadline, |cycles| bench.first_difference(&cycles.to_vec().into()));
@@ -64,8 +58,9 @@ impl Counterexample {
             Vectors::new(columns.chain(miter.outputs.iter().map(|pair| Column::Output(pair[0]))).collect());
         // Only the rows of the table are kept for both sides.
         let (mut seen, mut looks) = (VecDeque::new(), 0);
-        let output = bench.run(&trace, |mut row| {
-            let outputs = miter.outputs.iter().map(|&pair| row.outputs(pair)).collect_vec();
+        let output = bench.run(&trace, |row| {
+            let outputs =
+                (0..miter.outputs.len()).map(|output| outputs(miter, row.simulators, output)).collect_vec();
             let given = inputs.iter().map(|&index| Some(row.inputs[index].clone()));
             if row.waited > 0 {
                 vectors
@@ -85,9 +80,9 @@ impl Counterexample {
             seen.into_iter().map(|(row, mut outputs)| (row, outputs.swap_remove(output))).collect_vec();
         let replay = |miter: Miter| {
             let mut rows = 1..;
-            Bench::new(&miter).ok()?.run(&trace, |mut row| {
+            Bench::new(&miter).ok()?.run(&trace, |row| {
                 if rows.next() == Some(looks) {
-                    Break(row.outputs(miter.outputs[output]))
+                    Break(outputs(&miter, row.simulators, output))
                 } else {
                     Continue(())
                 }
@@ -95,13 +90,19 @@ impl Counterexample {
         };
         let is_other = |other| values.last().is_none_or(|(_, last)| *last != other);
         let is_undefined = miter.with_other_undefined().and_then(replay).is_some_and(is_other);
-        Some(Self { trace, vectors, output: miter.output(output).name, names, values, is_undefined })
+        let (output, missing_reset) = (miter.output(output).name, missing_reset(bench, &trace));
+        Some(Self { trace: trace.into(), vectors, output, names, values, is_undefined, missing_reset })
     }
 
     /// Whether the output that differs depends on a result that CIRCT leaves undefined, and that is
-    /// zero here: a division by zero, or an element or a word of memory out of range.
+    /// zero here: a division by zero, an element or a word of memory out of range, or an X.
     pub fn rests_on_undefined(&self) -> bool {
         self.is_undefined
+    }
+
+    /// A reset after which these inputs show no difference, if the designs seem to encode their state differently.
+    pub fn missing_reset(&self) -> Option<&Reset> {
+        self.missing_reset.as_ref()
     }
 
     /// The first output that differs.
@@ -161,8 +162,30 @@ impl Counterexample {
             more => format!("{more} more inputs are not zero.\n"),
         };
         let caveat = self.is_undefined.then(|| {
-            "This rests on an undefined value, taken as zero: a division by zero, or an index out of range.\n".to_owned()
+            "This rests on an undefined value, taken as zero: a division by zero, an index out of range, or an X.\n".to_owned()
         });
         lines.iter().map(pad).chain([rest]).chain(caveat).collect()
     }
+}
+
+fn missing_reset(bench: &mut Bench, trace: &Trace) -> Option<Reset> {
+    let miter = bench.miter;
+    let state_bits = |side: usize| {
+        let (netlist, live) = (&miter.sides[side], &miter.live[side]);
+        let registers = netlist.registers.iter().filter(|register| live[register.word.0 as usize]);
+        registers.map(|register| u64::from(netlist.graph[register.word].width)).sum::<u64>()
+    };
+    if miter.prologue.is_some() || state_bits(0) == state_bits(1) {
+        return None;
+    }
+    let mut resets = miter.input_roles().enumerate().filter_map(|(input, (_, role))| match role {
+        Role::Reset(idle) => Some(Reset { port: miter.input(input).name.to_string(), is_active_high: !idle }),
+        Role::Data | Role::Clock => None,
+    });
+    let found = resets.find(|reset| {
+        bench.prologue = miter.reset_cycle(reset).ok();
+        bench.first_difference(trace).is_none()
+    });
+    bench.prologue = None;
+    found
 }

@@ -1,21 +1,49 @@
-//! The order in which the methods are tried, each with more effort in turn.
+//! The engines that decide a miter, and their shares of the work.
 
-use crate::budget::deadline_after;
-use crate::effort::Effort;
-use crate::falsify::cosimulate::Cosimulation;
-use crate::falsify::explore::Explorer;
-use crate::falsify::wait::Waiter;
-use crate::miter::bench::Trace;
-use crate::miter::counterexample::Counterexample;
-use crate::miter::methods::{Finding, Prover};
-use crate::miter::{Miter, Options};
-use crate::model::system::{Memories, System};
-use crate::prove::conjecture::Conjecturer;
-use crate::prove::modules::Modules;
-use crate::prove::speculate;
+use super::bench::Bench;
+use super::cosimulation::Cosimulation;
+use super::counterexample::Counterexample;
+use super::product::{self, Product, SMALL_MEMORY, Twins};
+use super::timers::Timers;
+use super::{Miter, Options};
+use crate::budget::{Budget, Exhausted, deadline_after};
+use crate::certify::{Certificate, Lemma, Refusal, certify};
+use crate::check::blame::lock;
+use crate::falsify::bmc::Bmc;
+use crate::falsify::guided::{self, Guided, Outlets};
+use crate::falsify::random::Random;
+use crate::model::classes::Classes;
+use crate::model::system::System;
+use crate::portfolio::{EngineStats, Finding, Portfolio, require_engines};
+use crate::prove::conjecture::Conjecture;
+use crate::prove::correspondence::Correspondence;
+use crate::prove::dependency::Dependency;
+use crate::prove::induction::Induction;
+use crate::prove::pdr::PdrEngine;
+use crate::trace::Trace;
+use fastrand::Rng;
 use gatewright_ir::{Ident, Result};
-use std::ops::ControlFlow::{self, Break, Continue};
+use gatewright_netlist::Place;
+use itertools::Itertools;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
+
+const ENGINES: &[&str] = &[
+    "name-matches",
+    "cosimulation",
+    "random",
+    "guided",
+    "timers",
+    "correspondence",
+    "conjecture",
+    "dependency",
+    "bmc",
+    "k-induction",
+    "pdr",
+];
+/// With more bits of memory, the simulator is loaded only to replay a trace.
+const SIMULATED_BITS: u64 = 1 << 28;
 
 /// The answer.
 pub enum Verdict {
@@ -25,6 +53,15 @@ pub enum Verdict {
     Differs(Counterexample),
     /// Neither has been shown.
     Undecided(Undecided),
+}
+
+/// The answer, and how it has come about.
+#[non_exhaustive]
+pub struct Report {
+    /// The answer.
+    pub verdict: Verdict,
+    /// What each engine has done.
+    pub engines: Vec<EngineStats>,
 }
 
 /// How far an undecided comparison has come.
@@ -57,11 +94,11 @@ pub enum Stage {
     Bounded(usize),
     /// Induction over this many cycles.
     Induction(usize),
-    /// Looking for a run on which registers of one name part.
+    /// No engine reports this.
     Hunting,
     /// Searching the states that can be reached.
     Reachability,
-    /// Proving modules of one name equal, from the leaves up.
+    /// No engine reports this.
     Modules,
     /// A difference has been found, and is being made shorter.
     Shrinking,
@@ -86,137 +123,163 @@ impl std::fmt::Display for Stage {
 }
 
 impl Miter<'_> {
-    /// [`Miter::decide`] for designs that are expected to be equal: it simulates only if their registers do not correspond.
-    pub(crate) fn prove(&self, options: &Options) -> Result<Verdict> {
-        let effort = Effort { level: 0, deadline: deadline_after(options.timeout) };
-        let system = System::new(self, Memories::AsWords);
-        let corresponds =
-            || matches!(Prover::new(&system, &|_| {}).correspond(effort), Break(Finding::Proof));
-        if speculate::proves(&system, effort.share(2)) || corresponds() {
-            return Ok(Verdict::Proved);
-        }
-        let timeout = effort.deadline.saturating_duration_since(Instant::now());
-        self.decide(&Options { timeout, ..options.clone() }, &|_| {})
-    }
-
     /// Compares the two designs, and tells `progress` what it is at.
     pub fn decide(&self, options: &Options, progress: &dyn Fn(Stage)) -> Result<Verdict> {
+        self.report(options, progress).map(|report| report.verdict)
+    }
+
+    /// The same, with what each engine has done.
+    pub fn report(&self, options: &Options, progress: &dyn Fn(Stage)) -> Result<Report> {
+        require_engines(&options.without, ENGINES)?;
         let deadline = deadline_after(options.timeout);
-        let outputs = (0..self.outputs.len()).map(|output| self.output(output).name).collect();
-        let mut search = Search {
-            miter: self,
-            cosimulation: Cosimulation::new(self, options.seed)?,
-            progress,
-            deadline,
-            reached: Undecided { outputs, ..Undecided::default() },
+        let mut search =
+            Search { miter: self, options, deadline, twins: product::twins(self), bench: OnceLock::new() };
+        progress(Stage::Correspondence);
+        let mut system = self.product(Product::ForProofs, &search.twins);
+        let mut engines = Vec::from_iter(search.try_name_matches(&system));
+        if engines.iter().any(|stats| stats.accepted > 0) {
+            return Ok(Report { verdict: Verdict::Proved, engines });
+        }
+        if search.drop_parted_twins()? {
+            system = self.product(Product::ForProofs, &search.twins);
+        }
+
+        let (lemma, simulated) = (OnceLock::new(), AtomicU64::new(0));
+        let (finding, stats) = search.race(&system, &lemma, &simulated, progress);
+        engines.extend(stats);
+        search.bench.get().map(|_| search.bench()).transpose()?;
+        let undecided = |depth| {
+            let lemma = lemma.get_or_init(|| Lemma::nothing(&system));
+            let open = lemma.open_claims().iter().filter_map(|&claim| system.claims[claim].output).unique();
+            let outputs = open.map(|output| self.output(output).name).collect();
+            Verdict::Undecided(Undecided { depth, simulated: simulated.load(Relaxed), outputs })
         };
-        Ok(search.run(options).break_value().unwrap_or(Verdict::Undecided(search.reached)))
+        let verdict = match finding {
+            Finding::Proof => Verdict::Proved,
+            Finding::HoldsTo(depth) => undecided(depth),
+            Finding::Trace(trace) => {
+                progress(Stage::Shrinking);
+                let counterexample = Counterexample::confirm(&mut lock(search.bench()?), trace, deadline);
+                counterexample.map_or_else(|| undecided(0), Verdict::Differs)
+            }
+        };
+        Ok(Report { verdict, engines })
     }
 }
 
 struct Search<'a> {
     miter: &'a Miter<'a>,
-    cosimulation: Cosimulation<'a>,
-    progress: &'a dyn Fn(Stage),
+    options: &'a Options,
     deadline: Instant,
-    reached: Undecided,
+    twins: Vec<Twins>,
+    bench: OnceLock<Result<Mutex<Bench<'a>>>>,
 }
 
-impl Search<'_> {
-    fn run(&mut self, options: &Options) -> ControlFlow<Verdict> {
-        let (miter, deadline) = (self.miter, self.deadline);
-        let first = Effort { level: 0, deadline };
-        let mut efforts =
-            (0..).map(|level| Effort { level, deadline }).take_while(|effort| !effort.is_over());
-        self.simulate(first)?;
-        let system = System::new(miter, Memories::AsWords);
-        let mut prover = Prover::new(&system, self.progress);
-        if !options.sim_only {
-            self.correspond(&mut prover, first)?;
-        }
+impl<'a> Search<'a> {
+    fn bench(&self) -> Result<&Mutex<Bench<'a>>> {
+        self.bench.get_or_init(|| Bench::new(self.miter).map(Mutex::new)).as_ref().map_err(Clone::clone)
+    }
 
-        let mut explorer = Explorer::new(miter, &system, options.seed, first.share(3).deadline);
-        let mut waiter = Waiter::new(self.cosimulation.bench(), options.seed);
-        if options.sim_only {
-            return efforts.try_for_each(|effort| {
-                self.simulate(Effort { level: effort.level + 1, ..effort })?;
-                self.explore(explorer.as_mut(), waiter.as_mut(), effort)
+    fn uses(&self, engine: &str) -> bool {
+        !self.options.without.iter().any(|name| name == engine)
+    }
+
+    /// This guess takes no search, and is right for most compiles. So it is checked before any engine starts.
+    fn try_name_matches(&self, system: &System) -> Option<EngineStats> {
+        let (name, budget) = ("name-matches", Budget::until(self.deadline));
+        (self.uses(name) && !self.options.sim_only).then_some(())?;
+        let result = certify(system, &Lemma::nothing(system), Certificate::NameMatches, &budget);
+        let (accepted, rejected) = (result.is_ok().into(), matches!(result, Err(Refusal::Wrong)).into());
+        Some(EngineStats { name, work: budget.work(), accepted, rejected })
+    }
+
+    /// Small memories that differ inside are better off as registers. Says whether there are any.
+    fn drop_parted_twins(&mut self) -> Result<bool> {
+        let is_small = |pair: &Twins| self.miter.bits_of_memory(0, pair[0]) <= SMALL_MEMORY;
+        let small = self.twins.iter().copied().filter(is_small).collect_vec();
+        if small.is_empty() || self.miter.memory_bits() > SIMULATED_BITS {
+            return Ok(false);
+        }
+        let parted = lock(self.bench()?).parted_twins(&small);
+        self.twins.retain(|pair| !parted.contains(pair));
+        Ok(!parted.is_empty())
+    }
+
+    fn race(
+        &self,
+        system: &System,
+        lemma: &OnceLock<Lemma>,
+        simulated: &AtomicU64,
+        progress: &dyn Fn(Stage),
+    ) -> (Finding, Vec<EngineStats>) {
+        let (miter, seed, samples) = (self.miter, self.options.seed, &OnceLock::new());
+        let cycles_of = &|steps| miter.in_lockstep(steps);
+        let mut portfolio = Portfolio::new(system, lemma, self.deadline);
+        portfolio.without = &self.options.without;
+
+        if miter.memory_bits() <= SIMULATED_BITS {
+            portfolio.add("cosimulation", 16, |budget| {
+                let bench = self.bench().map_err(|_| Exhausted)?;
+                Ok(Cosimulation { bench, random: Rng::with_seed(seed), simulated, budget })
             });
         }
-        self.explore(explorer.as_mut(), None, first.turns(5))?;
-        let (mut conjecturer, mut modules) = (Conjecturer::new(miter, &system), None);
-        for effort in efforts {
-            (self.progress)(Stage::Conjecture);
-            explorer.iter_mut().for_each(|explorer| explorer.share(|lanes| conjecturer.observe(lanes)));
-            if conjecturer.turn(prover.known(), effort.turns(16)) {
-                return Break(Verdict::Proved);
-            }
-            self.explore(explorer.as_mut(), waiter.as_mut(), effort)?;
-            if effort.level > 0 {
-                self.correspond(&mut prover, effort)?;
-            }
-            self.simulate(Effort { level: effort.level + 1, ..effort.turn() })?;
-            if let Some(modules) = modules.get_or_insert_with(|| Modules::new(miter, options)) {
-                (self.progress)(Stage::Modules);
-                if modules.turn(effort.turn()) {
-                    return Break(Verdict::Proved);
-                }
-            }
-            let finding = prover.search(effort);
-            self.reached.depth = prover.depth;
-            self.conclude(finding)?;
+        // The overlay of the designs has no place for shadows.
+        if self.uses("guided") && !self.options.frees_undefined {
+            portfolio.add("guided", 1, |budget| {
+                let product = miter.product(Product::InLockstep(guided::SMALL_MEMORY), &self.twins);
+                Guided::new(
+                    &product,
+                    seed,
+                    Outlets { sampled: system, samples, simulated, cycles_of },
+                    budget,
+                )
+            });
+        } else {
+            samples.get_or_init(Vec::new);
         }
-        Continue(())
-    }
+        portfolio.add("timers", 1, |budget| Timers::new(miter, seed, budget));
 
-    fn simulate(&mut self, effort: Effort) -> ControlFlow<Verdict> {
-        (self.progress)(Stage::Simulation(self.reached.simulated));
-        let before = self.cosimulation.cycles;
-        let found = self.cosimulation.turn(effort);
-        self.reached.simulated += self.cosimulation.cycles - before;
-        self.confirm(found)
-    }
-
-    fn correspond(&mut self, prover: &mut Prover, effort: Effort) -> ControlFlow<Verdict> {
-        self.conclude(prover.correspond(effort))?;
-        self.reached.outputs = prover.open_outputs().map(|output| self.miter.output(output).name).collect();
-        Continue(())
-    }
-
-    /// The kinds of simulation that go on from states that they have found.
-    fn explore(
-        &mut self,
-        explorer: Option<&mut Explorer>,
-        waiter: Option<&mut Waiter>,
-        effort: Effort,
-    ) -> ControlFlow<Verdict> {
-        if let Some(explorer) = explorer {
-            (self.progress)(Stage::Exploration);
-            let before = explorer.cycles();
-            let found = explorer.turn(effort.turns(8));
-            self.reached.simulated += explorer.cycles() - before;
-            self.confirm(found)?;
+        if self.options.sim_only {
+            let product = || miter.product(Product::RegistersUpTo(guided::SMALL_MEMORY), &[]);
+            portfolio.add("random", 1, move |budget| Random::new(product(), seed, simulated, budget));
+        } else {
+            if !self.uses("correspondence") {
+                lemma.get_or_init(|| Lemma::nothing(system));
+            }
+            portfolio.add("correspondence", 2, |budget| Ok(Correspondence::new(system, budget)));
+            portfolio.add("conjecture", 1, |budget| Ok(Conjecture::new(system, samples, budget)));
+            // A memory without a twin is probably a block RAM, of which correspondence finds nothing.
+            if system.registers.iter().any(|register| matches!(register.origin, Some(Place::Word(..)))) {
+                portfolio.add("dependency", 1, |budget| {
+                    Dependency::new(system, Classes::of_twins(system), budget)
+                });
+            } else {
+                portfolio.add_after_lemma("dependency", 4, |known, budget| {
+                    Dependency::new(system, known.clone(), budget)
+                });
+            }
+            portfolio.add_after_lemma("bmc", 16, |known, budget| Ok(Bmc::new(system, known, None, &budget)));
+            portfolio.add_after_lemma("k-induction", 16, |known, budget| {
+                Ok(Induction::new(system, known, &budget))
+            });
+            portfolio.add_after_lemma("pdr", 16, |known, budget| PdrEngine::new(system, known, budget));
         }
-        let Some(waiter) = waiter else { return Continue(()) };
-        (self.progress)(Stage::Waiting);
-        let found = waiter.turn(self.cosimulation.bench(), effort.turns(8));
-        self.confirm(found)
-    }
 
-    fn conclude(&mut self, finding: ControlFlow<Finding>) -> ControlFlow<Verdict> {
-        match finding {
-            Continue(()) => Continue(()),
-            Break(Finding::Proof) => Break(Verdict::Proved),
-            Break(Finding::Difference(trace)) => self.confirm(Some(trace)),
-        }
+        let differs =
+            |trace: &Trace| self.bench().is_ok_and(|bench| lock(bench).first_difference(trace).is_some());
+        portfolio.run(&differs, &|engine, depth| progress(stage(engine, depth, simulated.load(Relaxed))))
     }
+}
 
-    /// A difference counts only if the simulator shows it. The gates may have left a memory free, or
-    /// given clocks and resets too few rounds to settle.
-    fn confirm(&mut self, found: Option<Trace>) -> ControlFlow<Verdict> {
-        let (bench, on_shrinking) = (self.cosimulation.bench(), || (self.progress)(Stage::Shrinking));
-        let counterexample =
-            found.and_then(|trace| Counterexample::confirm(bench, trace, self.deadline, on_shrinking));
-        counterexample.map_or(Continue(()), |counterexample| Break(Verdict::Differs(counterexample)))
+fn stage(engine: &str, depth: usize, simulated: u64) -> Stage {
+    match engine {
+        "guided" => Stage::Exploration,
+        "timers" => Stage::Waiting,
+        "correspondence" | "dependency" => Stage::Correspondence,
+        "conjecture" => Stage::Conjecture,
+        "bmc" => Stage::Bounded(depth + 1),
+        "k-induction" => Stage::Induction(depth),
+        "pdr" => Stage::Reachability,
+        _ => Stage::Simulation(simulated),
     }
 }

@@ -7,7 +7,7 @@
 use crate::model::system::System;
 use crate::model::system::plain;
 use gatewright_dialects::word::{Prim, Word};
-use gatewright_sim::netlist::{Kind, Netlist};
+use gatewright_netlist::{Kind, Netlist};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -113,8 +113,8 @@ fn sources(netlist: &Netlist, root: Word) -> Vec<Option<(u32, u32)>> {
 
 #[cfg(test)]
 mod tests {
+    use crate::miter::product::Product;
     use crate::miter::{Miter, Options};
-    use crate::model::system::{Memories, System};
     use crate::oracle::parse;
 
     #[test]
@@ -135,7 +135,7 @@ mod tests {
              %r = hw.wire %2 : i2",
         );
         let system =
-            System::new(&Miter::new([&whole, &split], &Options::default()).unwrap(), Memories::AsWords);
+            Miter::new([&whole, &split], &Options::default()).unwrap().product(Product::ForProofs, &[]);
         let start = |name: &str| {
             system.offsets()[system.registers.iter().position(|register| register.name == name).unwrap()]
                 as u32

@@ -1,45 +1,67 @@
-//! Undefined results, given another value than zero.
+//! Undefined results: a division by zero, an element or a word out of range, and an X.
+//!
+//! Each function here takes a netlist that has the [`UNDEFINED_INPUTS`].
+
+mod shadows;
+
+pub(super) use shadows::{resolve, with_shadows};
 
 use gatewright_dialects::comb::Predicate;
 use gatewright_dialects::word::{Prim, Word, Words};
-use gatewright_ir::Bits;
-use gatewright_sim::netlist::{Graph, Kind, Netlist, Node, UNDEFINED_INPUTS};
+use gatewright_netlist::{Graph, Kind, Netlist, Node, UNDEFINED_INPUTS};
 use itertools::Itertools;
 
-/// A copy in which a division by zero, and an element or a word out of range, gives ones. If a
-/// difference then changes, it has rested on one. None if nothing that is `live` can be undefined.
-pub(crate) fn with_ones(netlist: &Netlist, live: &[bool]) -> Option<Netlist> {
-    let mut nodes = netlist.graph.iter();
-    let may_be_undefined = |node: &Node| hazard(netlist, node).is_some() || overhang(node) > 0;
-    nodes.find(|&(word, node)| live[word.0 as usize] && may_be_undefined(node))?;
-    Some(filled_with(netlist.clone(), Kind::Constant(Bits::ones(1))))
+/// The positions of the inputs that stand for an X and for a Z.
+fn undefined_inputs(netlist: &Netlist) -> [usize; 2] {
+    UNDEFINED_INPUTS
+        .map(|name| netlist.inputs.iter().rposition(|port| *port.name == *name).expect("it is an input"))
 }
 
-/// Makes those results an X, in a netlist that has the [`UNDEFINED_INPUTS`].
-pub(crate) fn with_free_undefined(netlist: Netlist) -> Netlist {
-    let x = netlist.inputs.iter().rposition(|port| *port.name == *UNDEFINED_INPUTS[0]);
-    filled_with(netlist, Kind::Input(x.expect("an X is an input") as u32))
-}
-
-fn filled_with(mut netlist: Netlist, bit: Kind) -> Netlist {
+/// Makes every undefined result an X.
+pub(crate) fn with_free_undefined(mut netlist: Netlist) -> Netlist {
     let (mut graph, mut words) = (Graph::default(), Vec::<Word>::new());
-    let bit = graph.add(bit, 1, &[]);
+    let x = graph.add(Kind::Input(undefined_inputs(&netlist)[0] as u32), 1, &[]);
     for (_, node) in netlist.graph.iter() {
         let mut args = node.args.iter().map(|arg| words[arg.0 as usize]).collect_vec();
         if overhang(node) > 0 {
-            let beyond = graph.apply(Prim::Replicate(overhang(node)), &[bit]);
+            let beyond = graph.apply(Prim::Replicate(overhang(node)), &[x]);
             args[0] = graph.apply(Prim::Concat, &[beyond, args[0]]);
         }
         let mut word = graph.add(node.kind.clone(), node.width, &args);
         if let (Some((predicate, bound)), Some(&last)) = (hazard(&netlist, node), args.last()) {
             let bound = graph.int(graph[last].width, bound);
             let is_undefined = graph.apply(Prim::Compare(predicate), &[last, bound]);
-            let filling = graph.apply(Prim::Replicate(node.width), &[bit]);
+            let filling = graph.apply(Prim::Replicate(node.width), &[x]);
             word = graph.apply(Prim::Mux, &[is_undefined, filling, word]);
         }
         words.push(word);
     }
     netlist.replace_graph(graph, &words);
+    netlist
+}
+
+/// Whether an output depends on an X.
+pub(super) fn reaches_output(netlist: &Netlist) -> bool {
+    let x = netlist.inputs[undefined_inputs(netlist)[0]].word;
+    netlist.influence(netlist.outputs.iter().map(|port| port.word))[x.0 as usize]
+}
+
+/// Gives every X this level, and every Z zero. Their inputs are left without bits.
+pub(super) fn tied_to(mut netlist: Netlist, level: bool) -> Netlist {
+    let ([x, z], mut graph, mut words) = (undefined_inputs(&netlist), Graph::default(), Vec::<Word>::new());
+    for (_, node) in netlist.graph.iter() {
+        let args = node.args.iter().map(|arg| words[arg.0 as usize]).collect_vec();
+        words.push(match node.kind {
+            Kind::Input(index) if index as usize == x => graph.int(1, level.into()),
+            Kind::Input(index) if index as usize == z => graph.int(1, 0),
+            ref kind => graph.add(kind.clone(), node.width, &args),
+        });
+    }
+    netlist.replace_graph(graph, &words);
+    for input in [x, z] {
+        netlist.inputs[input].width = 0;
+        netlist.inputs[input].word = netlist.graph.int(0, 0);
+    }
     netlist
 }
 

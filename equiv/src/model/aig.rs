@@ -1,7 +1,7 @@
 //! And-inverter graphs.
 
+use crate::budget::Exhausted;
 use rustc_hash::FxHashMap;
-use std::time::Instant;
 
 /// A node or its complement.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -58,10 +58,10 @@ impl std::ops::Not for Lit {
     }
 }
 
-/// The most nodes in a graph.
+/// The nodes beyond which a graph has no [room](Aig::check_room).
 pub(crate) const NODES: usize = 1 << 25;
-/// The nodes between looks at the time.
-const BETWEEN_LOOKS: usize = 1 << 16;
+/// So many gates, computed in 64 lanes, are a unit of [work](crate::budget).
+const GATES_A_UNIT: usize = 4;
 
 /// The values of six inputs in 64 lanes, such that each lane has their bits as its number.
 pub(crate) const VARIABLES: [u64; 6] = [
@@ -82,19 +82,15 @@ pub(crate) struct Aig {
     /// Each node's value on fixed random inputs.
     samples: Vec<u64>,
     random: fastrand::Rng,
-    deadline: Option<Instant>,
-    is_full: bool,
 }
 
 impl Aig {
-    pub(crate) fn new(deadline: Option<Instant>) -> Self {
+    pub(crate) fn new() -> Self {
         Self {
             nodes: vec![[Lit::FALSE; 2]],
             known: FxHashMap::default(),
             samples: vec![0],
             random: fastrand::Rng::with_seed(0),
-            deadline,
-            is_full: false,
         }
     }
 
@@ -102,9 +98,14 @@ impl Aig {
         self.nodes.len()
     }
 
-    /// Whether it has reached [`NODES`] or its deadline. Its gates then mean nothing.
-    pub(crate) fn is_full(&self) -> bool {
-        self.is_full
+    /// Whatever may add many gates asks this as it goes. A gate itself is never refused.
+    pub(crate) fn check_room(&self) -> Result<(), Exhausted> {
+        if self.len() < NODES { Ok(()) } else { Err(Exhausted) }
+    }
+
+    /// The work of [simulating](Self::simulate) it once.
+    pub(crate) fn simulation_work(&self) -> usize {
+        (self.len() + 256) / GATES_A_UNIT
     }
 
     /// The arguments of a gate; none for an input or the constant.
@@ -147,7 +148,7 @@ impl Aig {
     #[inline]
     pub(crate) fn and(&mut self, a: Lit, b: Lit) -> Lit {
         let args @ [a, b] = [a.min(b), a.max(b)];
-        if a == Lit::FALSE || a == !b || self.is_full() {
+        if a == Lit::FALSE || a == !b {
             return Lit::FALSE;
         }
         if a == Lit::TRUE || a == b {
@@ -158,9 +159,6 @@ impl Aig {
 
     fn intern(&mut self, args @ [a, b]: [Lit; 2]) -> Lit {
         *self.known.entry(args).or_insert_with(|| {
-            let is_late =
-                |deadline| self.nodes.len().is_multiple_of(BETWEEN_LOOKS) && Instant::now() >= deadline;
-            self.is_full = self.nodes.len() >= NODES || self.deadline.is_some_and(is_late);
             self.nodes.push(args);
             self.samples.push(a.value(&self.samples) & b.value(&self.samples));
             Lit::of(self.nodes.len() - 1)

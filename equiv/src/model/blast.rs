@@ -4,6 +4,7 @@
 //! of sums and products are built alike at any width. So equal arithmetic, even a multiplier, comes
 //! out as the same gates, and never reaches the solver.
 
+use crate::budget::Exhausted;
 use crate::model::aig::{Aig, Lit};
 use gatewright_dialects::comb::Predicate;
 use gatewright_dialects::word::Prim;
@@ -35,15 +36,15 @@ fn at(word: &[Lit], bit: usize) -> Lit {
 }
 
 impl Aig {
-    pub(crate) fn prim(&mut self, prim: Prim, args: &[&[Lit]], width: usize) -> Vec<Lit> {
+    pub(crate) fn prim(&mut self, prim: Prim, args: &[&[Lit]], width: usize) -> Result<Vec<Lit>, Exhausted> {
         let a = args[0];
-        match prim {
+        Ok(match prim {
             Prim::And => self.bitwise(args, Self::and),
             Prim::Or => self.bitwise(args, Self::or),
             Prim::Xor => self.bitwise(args, Self::xor),
-            Prim::Add | Prim::Mul => self.commute(prim, args),
+            Prim::Add | Prim::Mul => self.commute(prim, args)?,
             Prim::Sub => self.subtract(a, args[1]).0,
-            Prim::DivU | Prim::ModU | Prim::DivS | Prim::ModS => self.divide(prim, a, args[1]),
+            Prim::DivU | Prim::ModU | Prim::DivS | Prim::ModS => self.divide(prim, a, args[1])?,
             Prim::Shl => {
                 let reversed = a.iter().rev().copied().collect_vec();
                 self.shift(&reversed, args[1], 1, width, Lit::FALSE).into_iter().rev().collect()
@@ -74,7 +75,7 @@ impl Aig {
                 };
                 a.chunks(element.len()).zip(0..).flat_map(part).collect()
             }
-        }
+        })
     }
 
     fn bitwise(&mut self, args: &[&[Lit]], gate: fn(&mut Self, Lit, Lit) -> Lit) -> Vec<Lit> {
@@ -88,7 +89,7 @@ impl Aig {
         (0..args[0].len()).map(bit).collect()
     }
 
-    fn commute(&mut self, prim: Prim, args: &[&[Lit]]) -> Vec<Lit> {
+    fn commute(&mut self, prim: Prim, args: &[&[Lit]]) -> Result<Vec<Lit>, Exhausted> {
         // A narrow factor comes last, where it gives a product few rows.
         let rows = |arg: &[Lit]| {
             Some(signed_width(arg)).filter(|&rows| prim == Prim::Mul && rows < arg.len() && rows <= NARROW)
@@ -96,12 +97,13 @@ impl Aig {
         let key =
             |arg: &&&[Lit]| (rows(arg).map(Reverse), arg.iter().map(|&lit| self.sample(lit)).collect_vec());
         let args = args.iter().sorted_by_cached_key(key).collect_vec();
-        args[1..].iter().fold(args[0].to_vec(), |sum, arg| self.arithmetic(prim, &sum, arg))
+        args[1..].iter().try_fold(args[0].to_vec(), |sum, arg| self.arithmetic(prim, &sum, arg))
     }
 
     /// A sum or a product, in this order.
-    pub(crate) fn arithmetic(&mut self, prim: Prim, a: &[Lit], b: &[Lit]) -> Vec<Lit> {
-        if prim == Prim::Mul { self.multiply(a, b) } else { self.add(a, b, Lit::FALSE).0 }
+    pub(crate) fn arithmetic(&mut self, prim: Prim, a: &[Lit], b: &[Lit]) -> Result<Vec<Lit>, Exhausted> {
+        self.check_room()?;
+        if prim == Prim::Mul { self.multiply(a, b) } else { Ok(self.add(a, b, Lit::FALSE).0) }
     }
 
     pub(crate) fn choose(&mut self, cond: Lit, a: &[Lit], b: &[Lit]) -> Vec<Lit> {
@@ -149,13 +151,11 @@ impl Aig {
         self.add(a, &b.iter().map(|&bit| !bit).collect_vec(), Lit::TRUE)
     }
 
-    fn multiply(&mut self, a: &[Lit], b: &[Lit]) -> Vec<Lit> {
+    fn multiply(&mut self, a: &[Lit], b: &[Lit]) -> Result<Vec<Lit>, Exhausted> {
         let mut sum = vec![Lit::FALSE; a.len()];
         let rows = signed_width(b);
         for (row, &factor) in b[..rows].iter().enumerate().filter(|&(_, &factor)| factor != Lit::FALSE) {
-            if self.is_full() {
-                break;
-            }
+            self.check_room()?;
             // The copies of a sign weigh as much as its negative.
             let is_sign = row + 1 == rows && rows < b.len();
             let term =
@@ -163,7 +163,7 @@ impl Aig {
             let upper = self.add(&sum[row..], &term, if is_sign { factor } else { Lit::FALSE }).0;
             sum[row..].copy_from_slice(&upper);
         }
-        sum
+        Ok(sum)
     }
 
     fn negate_if(&mut self, negates: Lit, word: &[Lit]) -> Vec<Lit> {
@@ -171,16 +171,14 @@ impl Aig {
         self.add(&flipped, &vec![Lit::FALSE; word.len()], negates).0
     }
 
-    fn divide(&mut self, prim: Prim, a: &[Lit], b: &[Lit]) -> Vec<Lit> {
+    fn divide(&mut self, prim: Prim, a: &[Lit], b: &[Lit]) -> Result<Vec<Lit>, Exhausted> {
         let (width, is_signed) = (a.len(), matches!(prim, Prim::DivS | Prim::ModS));
         let [sign_a, sign_b] = [a, b].map(|word| if is_signed { word[width - 1] } else { Lit::FALSE });
         let (dividend, mut divisor) = (self.negate_if(sign_a, a), self.negate_if(sign_b, b));
         divisor.push(Lit::FALSE);
         let (mut quotient, mut remainder) = (vec![Lit::FALSE; width], vec![Lit::FALSE; width]);
         for bit in (0..width).rev() {
-            if self.is_full() {
-                break;
-            }
+            self.check_room()?;
             remainder.insert(0, dividend[bit]);
             let (reduced, fits) = self.subtract(&remainder, &divisor);
             (quotient[bit], remainder) = (fits, self.choose(fits, &reduced[..width], &remainder));
@@ -189,7 +187,7 @@ impl Aig {
         let (magnitude, sign) =
             if is_quotient { (quotient, self.xor(sign_a, sign_b)) } else { (remainder, sign_a) };
         let (result, is_undefined) = (self.negate_if(sign, &magnitude), self.equal(b, &[]));
-        result.into_iter().map(|bit| self.and(bit, !is_undefined)).collect()
+        Ok(result.into_iter().map(|bit| self.and(bit, !is_undefined)).collect())
     }
 
     /// `width` bits from `amount * stride` up. The highest stage comes first, so each is smaller.

@@ -14,6 +14,8 @@ pub(crate) enum Goal {
     Bit(usize),
     Twin(usize),
     Claim(usize),
+    /// A [definition](super::reduced::Definition).
+    Definition,
 }
 
 /// Bits of state, in classes. Those of a class differ from their initial values together.
@@ -90,14 +92,27 @@ impl Classes {
         (0..leaders.len()).for_each(|bit| leaders[bit] = find(leaders, bit as u32));
     }
 
+    /// Twin memories are equal, and no bits are.
+    pub(crate) fn of_twins(system: &System) -> Self {
+        let classes = Self::all_constant(system);
+        Self { leaders: (0..classes.leaders.len() as u32).collect(), ..classes }
+    }
+
     /// No guess at all.
     pub(crate) fn unrelated(system: &System) -> Self {
-        let classes = Self::all_constant(system);
-        Self {
-            leaders: (0..classes.leaders.len() as u32).collect(),
-            twins: vec![None; classes.twins.len()],
-            ..classes
-        }
+        Self { twins: vec![None; system.memories.len()], ..Self::of_twins(system) }
+    }
+
+    /// Whether every initial state of a system obeys them.
+    pub(crate) fn hold_at_start(&self, system: &System) -> bool {
+        let (boldest, is_free) = (Self::all_constant(system), system.free_bits());
+        let is_right = |bit: usize| match self.leader(bit) {
+            Some(leader) => leader == bit || leader < bit && !is_free[leader] && !is_free[bit],
+            None => !is_free[bit],
+        };
+        self.initial == boldest.initial
+            && (0..is_free.len()).all(is_right)
+            && self.twins.iter().zip_eq(&boldest.twins).all(|(own, given)| own.is_none() || own == given)
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -139,7 +154,7 @@ impl Classes {
         match goal {
             Goal::Bit(bit) => self.leaders[bit] == other.leaders[bit],
             Goal::Twin(memory) => self.twins[memory] == other.twins[memory],
-            Goal::Claim(_) => false,
+            Goal::Claim(_) | Goal::Definition => false,
         }
     }
 

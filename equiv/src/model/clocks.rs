@@ -3,7 +3,7 @@
 use super::system::System;
 use gatewright_dialects::word::Word;
 use gatewright_ir::{Bits, Diagnostic, Result};
-use gatewright_sim::netlist::{Kind, Netlist, Port};
+use gatewright_netlist::{Kind, Netlist, Port};
 use itertools::Itertools;
 
 /// A value for each input.
@@ -56,6 +56,28 @@ pub(crate) fn only_clocks(
     !args.chain(nexts).chain(writes).chain(resets).chain(roots).contains(&clock)
 }
 
+/// What an input is probably for. Only simulation looks at that.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Data,
+    Clock,
+    /// With the level at which it is idle.
+    Reset(bool),
+}
+
+impl Role {
+    pub(crate) fn of(port: &Port) -> Self {
+        let name = port.name.to_ascii_lowercase();
+        if port.is_clock {
+            Self::Clock
+        } else if port.width == 1 && (name.contains("reset") || name.contains("rst")) {
+            Self::Reset(name.ends_with('n') || name.ends_with("_ni"))
+        } else {
+            Self::Data
+        }
+    }
+}
+
 /// What the inputs of a system are within a step.
 pub(crate) struct Phases {
     /// When the data has changed, and the clocks have not.
@@ -66,8 +88,9 @@ pub(crate) struct Phases {
 
 impl System {
     /// A system with only inputs. If its `clocks` `are_free`, it has a register for the last level of each.
-    pub(crate) fn with_inputs(input_widths: Vec<u32>, clocks: &[usize], are_free: bool) -> (Self, Phases) {
-        let mut system = Self::default();
+    pub(crate) fn with_inputs(ports: &[&Port], clocks: &[usize], are_free: bool) -> (Self, Phases) {
+        let mut system = Self { roles: ports.iter().map(|port| Role::of(port)).collect(), ..Self::default() };
+        let input_widths = ports.iter().map(|port| port.width).collect_vec();
         let inputs =
             (0..).zip(&input_widths).map(|(index, &width)| system.graph.add(Kind::Input(index), width, &[]));
         let mut before = inputs.collect_vec();

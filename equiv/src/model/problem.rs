@@ -8,7 +8,7 @@ use super::settle::{Sample, Settler};
 use super::system::{Claim, System};
 use gatewright_dialects::word::{Prim, Word, Words};
 use gatewright_ir::{Bits, Result};
-use gatewright_sim::netlist::{Assertion, Check, Netlist, When};
+use gatewright_netlist::{Assertion, Check, Netlist, When};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
@@ -58,9 +58,9 @@ impl Problem {
 
     /// The system of the properties at these positions. It has only the state that they and the assumptions depend on.
     pub(crate) fn system(&self, group: &[usize]) -> System {
-        let widths = self.netlist.inputs.iter().map(|port| port.width).collect();
+        let ports = self.netlist.inputs.iter().collect_vec();
         let are_free = matches!(self.clocking, Clocking::Free(_));
-        let (mut system, phases) = System::with_inputs(widths, &self.clocking.clocks(), are_free);
+        let (mut system, phases) = System::with_inputs(&ports, &self.clocking.clocks(), are_free);
         let first = system.add_register(String::new(), Bits::ones(1));
         let (is_first, low) = (system.registers[first].word, system.graph.int(1, 0));
         system.registers[first].next = low;

@@ -4,7 +4,7 @@ use crate::model::system::plain;
 use crate::model::system::{Claim, Memory, System, live_memories};
 use gatewright_dialects::word::{Prim, Word, Words};
 use gatewright_ir::Bits;
-use gatewright_sim::netlist::{Domain, Evaluator, Kind, Netlist, Place, Write};
+use gatewright_netlist::{Domain, Evaluator, Kind, Netlist, Place, Write};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -380,7 +380,7 @@ impl<'a> Settler<'a> {
 }
 
 /// The addresses whose words the design does not give in full.
-fn uninitialised(memory: &gatewright_sim::netlist::Memory) -> Vec<Range<u64>> {
+fn uninitialised(memory: &gatewright_netlist::Memory) -> Vec<Range<u64>> {
     let bounds = memory.initialised.iter().flat_map(|range| [range.start, range.end]);
     let gaps = [0].into_iter().chain(bounds).chain([memory.depth]).tuples();
     gaps.map(|(start, end)| start..end).filter(|gap| !gap.is_empty()).collect()

@@ -1,10 +1,10 @@
 //! A transition system: a machine without clocks, which takes a step for each cycle, and what it claims.
 
-use super::clocks::Cycle;
+use super::clocks::{Cycle, Role};
 use gatewright_dialects::comb::Predicate;
 use gatewright_dialects::word::{Prim, Word, Words};
 use gatewright_ir::Bits;
-use gatewright_sim::netlist::{Evaluator, Graph, Kind, Netlist, Place, Write};
+use gatewright_netlist::{Evaluator, Graph, Kind, Netlist, Place, Write};
 use itertools::Itertools;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,6 +14,7 @@ pub(crate) struct System {
     /// [`Kind::Input`] numbers the inputs of a design, or a miter's pairs of them.
     pub(crate) graph: Graph,
     pub(crate) input_widths: Vec<u32>,
+    pub(crate) roles: Vec<Role>,
     /// The first hold the levels of free clocks, for both designs.
     pub(crate) registers: Vec<Register>,
     pub(crate) free_clocks: usize,
@@ -64,14 +65,6 @@ pub(crate) struct Claim {
     pub(crate) words: [Word; 2],
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Memories {
-    AsWords,
-    AsRegisters,
-    /// As registers if they have no more than so many bits.
-    RegistersUpTo(u64),
-}
-
 impl System {
     /// Adds a register that keeps its value, and gives its position.
     pub(crate) fn add_register(&mut self, name: String, initial: Bits) -> usize {
@@ -84,11 +77,12 @@ impl System {
     /// What `write` leaves at `address`, where `old` was.
     pub(crate) fn after(&mut self, write: Write, address: Word, old: Word) -> Word {
         let graph = &mut self.graph;
-        let keep = graph.not(write.mask);
-        let parts = [graph.apply(Prim::And, &[write.data, write.mask]), graph.apply(Prim::And, &[old, keep])];
         let is_here = graph.apply(Prim::Compare(Predicate::Eq), &[write.address, address]);
-        let new = graph.apply(Prim::Or, &parts);
-        graph.apply(Prim::Mux, &[is_here, new, old])
+        let here = graph.apply(Prim::Replicate(graph[old].width), &[is_here]);
+        let written = graph.apply(Prim::And, &[here, write.mask]);
+        let kept = graph.not(written);
+        let parts = [graph.apply(Prim::And, &[write.data, written]), graph.apply(Prim::And, &[old, kept])];
+        graph.apply(Prim::Or, &parts)
     }
 
     pub(crate) fn is_of_a(&self, register: &Register) -> bool {
@@ -102,6 +96,23 @@ impl System {
             Some(*end)
         });
         [0].into_iter().chain(ends).collect()
+    }
+
+    /// For each word, whether the state, a claim or the assumptions depend on it within a step.
+    pub(crate) fn needed_words(&self) -> Vec<bool> {
+        let nexts = self.registers.iter().map(|register| register.next);
+        let written = self.memories.iter().flat_map(|memory| &memory.writes).flat_map(Write::words);
+        let claimed = self.claims.iter().flat_map(|claim| claim.words);
+        let mut needed = vec![false; self.graph.len()];
+        for word in nexts.chain(written).chain(claimed).chain(self.assumed) {
+            needed[word.0 as usize] = true;
+        }
+        for (word, node) in self.graph.iter().rev() {
+            if needed[word.0 as usize] {
+                node.args.iter().for_each(|arg| needed[arg.0 as usize] = true);
+            }
+        }
+        needed
     }
 
     /// For each bit of state, whether it may start with any value.

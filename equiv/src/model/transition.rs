@@ -1,12 +1,15 @@
 //! A whole system as one step between bits of state.
 
+use crate::budget::{Budget, Exhausted};
 use crate::model::aig::{Aig, Lit, skewed};
 use crate::model::classes::{Classes, Goal};
 use crate::model::machine::{Latch, Machine};
 use crate::model::system::System;
 use crate::model::unroll::{Start, Step, Unroller};
 use itertools::{Itertools, izip};
-use std::time::Instant;
+
+/// The steps of random simulation for which an input keeps its skew.
+const SKEWED_STEPS: u32 = 16;
 
 /// A word that is read from a memory is free, like an input. So with memories it allows more runs
 /// than there are: a proof holds, but a difference may be false.
@@ -31,16 +34,15 @@ pub(crate) struct Transition {
 }
 
 impl Transition {
-    /// The state obeys `classes`, which are `known` to hold or else a bolder guess. None if there
-    /// are too many gates, or they take too long.
+    /// The state obeys `classes`, which are `known` to hold or else a bolder guess.
     pub(crate) fn new(
         system: &System,
         classes: &Classes,
         known: &Classes,
-        deadline: Option<Instant>,
-    ) -> Option<Self> {
-        let mut unroller = Unroller::new(system, classes, Start::Anywhere, deadline);
-        let step = unroller.step();
+        budget: &Budget,
+    ) -> Result<Self, Exhausted> {
+        let mut unroller = Unroller::new(system, classes, Start::Anywhere, budget);
+        let step = unroller.step()?;
         let mut goals = classes.goals(&mut unroller, &step);
         goals.retain(|&(goal, _)| !classes.has_as(known, goal));
         let Unroller { mut aig, state, .. } = unroller;
@@ -50,29 +52,27 @@ impl Transition {
         let (state, next, initial, is_free) =
             leaders.map(|bit| (state[bit], step.next[bit], classes.initial(bit), is_free[bit])).multiunzip();
         let Step { inputs, assumed, next: all_next, .. } = step;
-        (!aig.is_full()).then_some(Self {
-            aig,
-            inputs,
-            state,
-            next,
-            initial,
-            is_free,
-            assumed,
-            all_next,
-            goals,
-            differs,
-        })
+        Ok(Self { aig, inputs, state, next, initial, is_free, assumed, all_next, goals, differs })
     }
 
     /// With a node for every bit of the state, and nothing guessed.
-    pub(crate) fn plain(system: &System, deadline: Option<Instant>) -> Option<Self> {
+    pub(crate) fn plain(system: &System, budget: &Budget) -> Result<Self, Exhausted> {
         let classes = Classes::unrelated(system);
-        Self::new(system, &classes, &classes, deadline)
+        Self::new(system, &classes, &classes, budget)
     }
 
     /// The position in the state of a node, if it has one.
     pub(crate) fn position(&self, node: usize) -> Option<usize> {
         node.checked_sub(1).filter(|&position| position < self.state.len())
+    }
+
+    /// Whether a cube is over the state, and no initial state is in it.
+    pub(crate) fn starts_outside(&self, cube: &[Lit]) -> bool {
+        let positions: Option<Vec<usize>> = cube.iter().map(|lit| self.position(lit.node())).collect();
+        let starts_false = |(lit, position): (&Lit, usize)| {
+            !self.is_free[position] && self.initial[position] == lit.is_inverted()
+        };
+        positions.is_some_and(|positions| cube.iter().zip(positions).any(starts_false))
     }
 
     /// The machine that fails when a goal does.
@@ -87,6 +87,11 @@ impl Transition {
             assumed: self.assumed,
             fails: self.differs,
         }
+    }
+
+    /// The goals that fail in some lane, given the value of each node.
+    pub(crate) fn failed_goals(&self, values: &[u64]) -> impl Iterator<Item = Goal> {
+        self.goals.iter().filter(|(_, [a, b])| a.value(values) != b.value(values)).map(|&(goal, _)| goal)
     }
 
     /// The initial state, in 64 lanes.
@@ -107,13 +112,20 @@ impl Transition {
         &self,
         mut state: Vec<u64>,
         quiet: u32,
-        deadline: Instant,
+        budget: &Budget,
         mut look: impl FnMut(&[u64]) -> bool,
     ) {
-        let (mut random, mut values, mut left) = (fastrand::Rng::with_seed(quiet.into()), Vec::new(), quiet);
-        // An input keeps its skew in a lane, so that some lanes stay out of reset.
-        let turns = (0..self.aig.len()).map(|_| random.u8(..64)).collect_vec();
-        while left > 0 && Instant::now() < deadline {
+        let (mut random, mut values) = (fastrand::Rng::with_seed(quiet.into()), Vec::new());
+        let (mut turns, mut left) = (vec![0; self.aig.len()], quiet);
+        for step in 0u32.. {
+            if left == 0 || budget.is_spent() {
+                break;
+            }
+            // An input keeps its skew in a lane for a while, so that some lanes stay out of reset.
+            if step.is_multiple_of(SKEWED_STEPS) {
+                random.fill(&mut turns);
+            }
+            budget.spend(2 * self.aig.simulation_work());
             self.step(&mut state, &mut values, |node| skewed(&mut random).rotate_left(turns[node].into()));
             left = if look(&values) { quiet } else { left - 1 };
         }

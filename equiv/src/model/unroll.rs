@@ -2,6 +2,7 @@
 //!
 //! A memory stays a list of writes over its first contents, so its size costs nothing.
 
+use crate::budget::{Budget, Exhausted};
 use crate::model::aig::{Aig, Lit};
 use crate::model::blast::{constant, pack};
 use crate::model::classes::Classes;
@@ -9,13 +10,15 @@ use crate::model::clocks::Cycle;
 use crate::model::system::System;
 use gatewright_dialects::word::{Prim, Word};
 use gatewright_ir::Bits;
-use gatewright_sim::netlist::{Graph, Kind, Node};
+use gatewright_netlist::{Graph, Kind, Node};
 use itertools::Itertools;
 use smallvec::SmallVec;
-use std::time::Instant;
 
 /// How far nested sums or products are taken apart.
 const TERMS: usize = 12;
+/// The work of looking at a word, and of making a gate.
+const WORD_WORK: usize = 20;
+const GATE_WORK: usize = 10;
 
 /// What the first step starts from.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +33,7 @@ pub(crate) struct Unroller<'a> {
     system: &'a System,
     classes: &'a Classes,
     start: Start,
+    budget: Budget,
     /// The bits of all registers, in order.
     pub(crate) state: Vec<Lit>,
     /// For each memory, the address, data and mask of each write so far.
@@ -53,13 +57,8 @@ pub(crate) struct Step {
 
 impl<'a> Unroller<'a> {
     /// Every state is taken to obey `classes`.
-    pub(crate) fn new(
-        system: &'a System,
-        classes: &'a Classes,
-        start: Start,
-        deadline: Option<Instant>,
-    ) -> Self {
-        let mut aig = Aig::new(deadline);
+    pub(crate) fn new(system: &'a System, classes: &'a Classes, start: Start, budget: &Budget) -> Self {
+        let mut aig = Aig::new();
         let is_free = system.free_bits();
         let state = classes.impose(|bit| match start {
             Start::Initial if !is_free[bit] => Lit::FALSE.invert_if(classes.initial(bit)),
@@ -71,6 +70,7 @@ impl<'a> Unroller<'a> {
             system,
             classes,
             start,
+            budget: budget.clone(),
             state,
             writes: vec![Vec::new(); count],
             reads: vec![Vec::new(); count],
@@ -78,53 +78,29 @@ impl<'a> Unroller<'a> {
     }
 
     /// The gates of the next step.
-    pub(crate) fn step(&mut self) -> Step {
-        let inputs = self.system.input_widths.iter().map(|&width| self.aig.inputs(width)).collect();
-        self.step_on(inputs)
-    }
-
-    /// The same, with these bits for each pair of inputs.
-    pub(crate) fn step_on(&mut self, inputs: Vec<Vec<Lit>>) -> Step {
+    pub(crate) fn step(&mut self) -> Result<Step, Exhausted> {
         let (system, offsets) = (self.system, self.system.offsets());
-        let mut needed = vec![false; system.graph.len()];
-        let written =
-            system.memories.iter().flat_map(|memory| &memory.writes).flat_map(|write| write.words());
-        let roots = system
-            .registers
-            .iter()
-            .map(|register| register.next)
-            .chain(system.claims.iter().flat_map(|claim| claim.words));
-        roots.chain(written).chain(system.assumed).for_each(|word| needed[word.0 as usize] = true);
-        for (word, node) in system.graph.iter().rev() {
-            if needed[word.0 as usize] {
-                node.args.iter().for_each(|arg| needed[arg.0 as usize] = true);
-            }
-        }
+        let inputs = system.input_widths.iter().map(|&width| self.aig.inputs(width)).collect_vec();
         let mut words: Vec<Vec<Lit>> = Vec::with_capacity(system.graph.len());
-        for (word, node) in system.graph.iter() {
-            let args = node.args.iter().map(|arg| &words[arg.0 as usize][..]).collect::<SmallVec<[_; 4]>>();
+        for ((word, node), is_needed) in system.graph.iter().zip(system.needed_words()) {
+            let gates_before = self.aig.len();
             let bits = match node.kind {
-                _ if !needed[word.0 as usize] => Vec::new(),
-                _ if self.aig.is_full() => vec![Lit::FALSE; node.width as usize],
+                _ if !is_needed => Vec::new(),
                 Kind::Constant(ref bits) => constant(bits),
                 Kind::Input(index) => inputs[index as usize].clone(),
                 Kind::Register(index) => {
                     self.state[offsets[index as usize]..offsets[index as usize + 1]].to_vec()
                 }
-                Kind::Read(memory) => self.read(memory as usize, args[0]),
-                Kind::Prim(prim @ (Prim::Add | Prim::Mul)) => {
-                    let (terms, factor) = terms(&system.graph, word, prim);
-                    let terms = terms.iter().map(|term| &words[term.0 as usize][..]).collect_vec();
-                    let result = self.aig.prim(prim, &terms, node.width as usize);
-                    factor
-                        .into_iter()
-                        .fold(result, |result, factor| self.aig.arithmetic(prim, &result, &constant(&factor)))
-                }
-                Kind::Prim(prim) => self.aig.prim(prim, &args, node.width as usize),
+                Kind::Read(memory) => self.read(memory as usize, &words[node.args[0].0 as usize])?,
+                Kind::Prim(prim) => self.compute(word, prim, &words)?,
                 Kind::Unknown(_) => unreachable!("no output depends on an unknown value"),
             };
-            drop(args);
             words.push(bits);
+            self.budget.spend(WORD_WORK + GATE_WORK * (self.aig.len() - gates_before));
+            if self.aig.len() > gates_before {
+                self.aig.check_room()?;
+                self.budget.check()?;
+            }
         }
         let bits = |word: Word| &words[word.0 as usize];
         let claims = system.claims.iter().enumerate().flat_map(|(index, claim)| {
@@ -133,12 +109,27 @@ impl<'a> Unroller<'a> {
         let writes = system.memories.iter().map(|memory| {
             memory.writes.iter().map(|write| write.words().map(|word| bits(word).clone())).collect()
         });
-        Step {
+        Ok(Step {
             inputs,
             claims: claims.collect(),
             assumed: system.assumed.map_or(Lit::TRUE, |word| bits(word)[0]),
             next: system.registers.iter().flat_map(|register| bits(register.next)).copied().collect(),
             writes: writes.collect(),
+        })
+    }
+
+    /// The bits of a primitive, given those of the `words` before it.
+    fn compute(&mut self, word: Word, prim: Prim, words: &[Vec<Lit>]) -> Result<Vec<Lit>, Exhausted> {
+        let graph = &self.system.graph;
+        let (args, combined) = match prim {
+            Prim::Add | Prim::Mul => terms(graph, word, prim),
+            _ => (graph[word].args.clone(), None),
+        };
+        let args: SmallVec<[_; 4]> = args.iter().map(|arg| &words[arg.0 as usize][..]).collect();
+        let result = self.aig.prim(prim, &args, graph[word].width as usize)?;
+        match combined {
+            Some(bits) => self.aig.arithmetic(prim, &result, &constant(&bits)),
+            None => Ok(result),
         }
     }
 
@@ -157,24 +148,25 @@ impl<'a> Unroller<'a> {
         a.into_iter().zip(b).map(|(a, b)| [a, b]).collect()
     }
 
-    fn read(&mut self, memory: usize, address: &[Lit]) -> Vec<Lit> {
+    fn read(&mut self, memory: usize, address: &[Lit]) -> Result<Vec<Lit>, Exhausted> {
         let index = self.classes.twins[memory].unwrap_or(memory);
         let is_known = self.start == Start::Initial || self.system.memories[index].writes.is_empty();
         let word =
-            if is_known { self.initial_word(index, address) } else { self.unknown_word(index, address) };
-        overwrite(&mut self.aig, &self.writes[index], address, word)
+            if is_known { self.initial_word(index, address)? } else { self.unknown_word(index, address) };
+        Ok(overwrite(&mut self.aig, &self.writes[index], address, word))
     }
 
-    fn initial_word(&mut self, index: usize, address: &[Lit]) -> Vec<Lit> {
+    fn initial_word(&mut self, index: usize, address: &[Lit]) -> Result<Vec<Lit>, Exhausted> {
         let memory = &self.system.memories[index];
         let number = |number| constant(&Bits::from_u64(memory.address_width, number));
         let mut word = constant(&Bits::zero(memory.width));
         for (&at, content) in &memory.initial {
+            self.aig.check_room()?;
             let here = self.aig.equal(address, &number(at));
             word = self.aig.choose(here, &constant(content), &word);
         }
         if memory.free.is_empty() {
-            return word;
+            return Ok(word);
         }
         let mut is_free = Lit::FALSE;
         for range in &memory.free {
@@ -184,7 +176,7 @@ impl<'a> Unroller<'a> {
             is_free = self.aig.or(is_free, is_within);
         }
         let unknown = self.unknown_word(index, address);
-        self.aig.choose(is_free, &unknown, &word)
+        Ok(self.aig.choose(is_free, &unknown, &word))
     }
 
     /// A new word, unless the address has been read before.
@@ -209,8 +201,8 @@ pub(crate) fn cycle(inputs: &[Vec<Lit>], values: &[u64], lane: u32) -> Cycle {
 }
 
 /// The arguments of a sum or product however it is bracketed, with its constants apart and combined.
-fn terms(graph: &Graph, root: Word, prim: Prim) -> (Vec<Word>, Option<Bits>) {
-    let (mut terms, mut combined, mut pending) = (Vec::new(), None, graph[root].args.to_vec());
+fn terms(graph: &Graph, root: Word, prim: Prim) -> (SmallVec<[Word; 4]>, Option<Bits>) {
+    let (mut terms, mut combined, mut pending) = (SmallVec::new(), None, graph[root].args.to_vec());
     let mut count = pending.len();
     while let Some(word) = pending.pop() {
         match &graph[word] {
@@ -228,12 +220,7 @@ fn terms(graph: &Graph, root: Word, prim: Prim) -> (Vec<Word>, Option<Bits>) {
 }
 
 /// What `writes` make of the `word` at an address.
-pub(crate) fn overwrite(
-    aig: &mut Aig,
-    writes: &[[Vec<Lit>; 3]],
-    address: &[Lit],
-    mut word: Vec<Lit>,
-) -> Vec<Lit> {
+fn overwrite(aig: &mut Aig, writes: &[[Vec<Lit>; 3]], address: &[Lit], mut word: Vec<Lit>) -> Vec<Lit> {
     for [at, data, mask] in writes {
         let here = aig.equal(address, at);
         for ((bit, &data), &mask) in word.iter_mut().zip(data).zip(mask) {

@@ -5,21 +5,23 @@
 
 use super::{EngineStats, Outcome, Prover};
 use crate::budget::Budget;
+use crate::certify::Lemma;
 use crate::falsify::bmc::Bmc;
 use crate::falsify::random::Random;
 use crate::model::classes::Classes;
-use crate::model::system::System;
-use crate::model::transition::Transition;
 use crate::model::unroll::Start;
 use crate::portfolio::{Finding, Portfolio};
 use crate::prove::induction::Induction;
 use crate::prove::pdr::PdrEngine;
 use crate::sat::unrolling::Unrolling;
+use crate::trace::Trace;
 use crate::trace::replay::Replay;
-use crate::trace::witness::Witness;
 use gatewright_ir::{Diagnostic, Result};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
+
+pub(super) const ENGINES: &[&str] = &["bmc", "pdr", "k-induction", "random"];
 
 /// What an engine may do for a group in the first round.
 const FIRST_WORK: u64 = 1 << 26;
@@ -86,20 +88,20 @@ impl<'a> Search<'a> {
             return Ok(false);
         }
         let replay = OnceLock::new();
-        let is_confirmed = |witness: &Witness| {
+        let is_confirmed = |trace: &Trace| {
             let replay = replay.get_or_init(|| Replay::new(problem, group).map(Mutex::new));
             let fails = |replay: &Mutex<Replay>| {
-                !replay.lock().unwrap_or_else(PoisonError::into_inner).failing(witness).is_empty()
+                !replay.lock().unwrap_or_else(PoisonError::into_inner).failing(trace).is_empty()
             };
             replay.as_ref().is_ok_and(fails)
         };
-        let (finding, stats) = self.race(&problem.system(group), work, is_confirmed);
+        let (finding, stats) = self.race(group, work, is_confirmed);
         stats.into_iter().for_each(|stats| self.count(stats));
         let replay = replay.into_inner().transpose()?;
 
         let mut is_any_settled = false;
         match finding {
-            Finding::Proof(_) => {
+            Finding::Proof => {
                 group.iter().for_each(|&property| self.outcomes[property] = Outcome::Proved);
                 is_any_settled = true;
             }
@@ -110,12 +112,12 @@ impl<'a> Search<'a> {
                     }
                 }
             }
-            Finding::Witness(witness) => {
+            Finding::Trace(trace) => {
                 (self.on_settling)();
-                let replay = replay.expect("the witness has been confirmed");
+                let replay = replay.expect("the trace has been confirmed");
                 let mut replay = replay.into_inner().unwrap_or_else(PoisonError::into_inner);
-                for property in replay.failing(&witness) {
-                    if let Some(failure) = replay.confirm(&witness, property, *deadline) {
+                for property in replay.failing(&trace) {
+                    if let Some(failure) = replay.confirm(&trace, property, *deadline) {
                         self.outcomes[property] = Outcome::Fails(failure);
                         is_any_settled = true;
                     }
@@ -130,26 +132,27 @@ impl<'a> Search<'a> {
 
     fn race(
         &self,
-        system: &System,
+        group: &[usize],
         work: u64,
-        is_confirmed: impl Fn(&Witness) -> bool + Sync,
+        is_confirmed: impl Fn(&Trace) -> bool + Sync,
     ) -> (Finding, Vec<EngineStats>) {
-        let Prover { options, deadline, .. } = self.prover;
-        let classes = Classes::unrelated(system);
-        let unrolling = |start, budget| Unrolling::new(system, &classes, start, budget);
-        let transition =
-            options.bound.is_none().then(|| Transition::plain(system, Some(*deadline))).flatten();
-
-        let mut portfolio = Portfolio::new(system, work, *deadline);
-        portfolio.add(1, |budget| Bmc::new(unrolling(Start::Initial, budget), options.bound));
-        if let Some(transition) = &transition {
-            portfolio.add(1, |budget| PdrEngine::new(system, transition, budget));
-            portfolio.add(2, |budget| Induction::new(unrolling(Start::Anywhere, budget)));
-            if system.memories.is_empty() {
-                portfolio.add(16, |_| Random::new(system, transition, options.seed));
-            }
+        let Prover { problem, options, deadline } = self.prover;
+        let system = &problem.system(group);
+        let (lemma, simulated) = (OnceLock::from(Lemma::nothing(system)), AtomicU64::new(0));
+        let mut portfolio = Portfolio::new(system, &lemma, *deadline);
+        (portfolio.most_cost, portfolio.without) = (work, &options.without);
+        portfolio
+            .add_after_lemma("bmc", 1, |known, budget| Ok(Bmc::new(system, known, options.bound, &budget)));
+        if options.bound.is_none() {
+            portfolio.add_after_lemma("pdr", 1, |known, budget| PdrEngine::new(system, known, budget));
+            portfolio.add_after_lemma("k-induction", 2, |known, budget| {
+                Ok(Induction::new(system, known, &budget))
+            });
+            portfolio.add("random", 16, |budget| {
+                Random::new(problem.system(group), options.seed, &simulated, budget)
+            });
         }
-        portfolio.run(is_confirmed)
+        portfolio.run(&is_confirmed, &|_, _| {})
     }
 
     fn count(&mut self, more: EngineStats) {
@@ -170,11 +173,12 @@ impl<'a> Search<'a> {
         {
             return None;
         }
-        let (system, budget) = (problem.system(&[]), Budget::new(CONTRADICTION_WORK, *deadline));
+        let (system, budget) = (problem.system(&[]), Budget::until(*deadline));
+        budget.cut_to(CONTRADICTION_WORK);
         let classes = Classes::unrelated(&system);
-        let mut unrolling = Unrolling::new(&system, &classes, Start::Initial, budget.clone());
+        let mut unrolling = Unrolling::new(&system, &classes, Start::Initial, &budget);
         for cycle in 0..options.bound.unwrap_or(usize::MAX).min(CONTRADICTION_DEPTH) {
-            unrolling.extend().filter(|()| !budget.is_spent(unrolling.work))?;
+            unrolling.extend().ok()?;
             if !unrolling.can_run(i32::MAX)? {
                 let warning =
                     first.loc.warning(format!("the assumptions contradict each other in cycle {cycle}"));

@@ -11,14 +11,12 @@ mod generalise;
 pub(crate) use engine::PdrEngine;
 
 use crate::budget::Budget;
-use crate::certify::certify_invariant;
 use crate::model::aig::Lit;
 use crate::model::machine::{Cube, Machine};
 use crate::sat::solver::Model;
 use frames::Frames;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::time::Instant;
 
 /// When an obligation has had so many predecessors, more effort goes into the lemmas that cut those out.
 const STUBBORN: u32 = 10;
@@ -46,22 +44,12 @@ pub(crate) struct Pdr {
 }
 
 impl Pdr {
-    pub(crate) fn new(machine: Machine) -> Self {
-        Self { frames: Frames::new(machine), obligations: Vec::new(), queue: BinaryHeap::new() }
-    }
-
-    /// Searches until it has an answer, and certifies an invariant. None if time runs out; another call then goes on.
-    pub(crate) fn decide(&mut self, deadline: Instant) -> Option<Reach> {
-        self.frames.budget = Budget::until(deadline);
-        let reach = std::iter::from_fn(|| self.advance()).flatten().next()?;
-        if let Reach::Safe(cubes) = &reach {
-            certify_invariant(&self.frames.machine, cubes, deadline).ok()?;
-        }
-        Some(reach)
+    pub(crate) fn new(machine: Machine, budget: &Budget) -> Self {
+        Self { frames: Frames::new(machine, budget), obligations: Vec::new(), queue: BinaryHeap::new() }
     }
 
     /// Handles one obligation, finds one, or adds a frame. None if the budget is spent.
-    fn advance(&mut self) -> Option<Option<Reach>> {
+    pub(crate) fn advance(&mut self) -> Option<Option<Reach>> {
         let last = self.frames.last();
         if let Some(&(Reverse(frame), index)) = self.queue.peek().filter(|(Reverse(frame), _)| *frame <= last)
         {

@@ -94,7 +94,8 @@ pub(crate) struct ConeSolver {
     propagated: usize,
     /// The assumptions that the last refutation has used, sorted.
     core: Vec<Lit>,
-    pub(crate) work: u64,
+    /// What it has done and not yet charged to a budget.
+    work: u64,
 }
 
 impl ConeSolver {
@@ -199,7 +200,9 @@ impl ConeSolver {
             lits.push(!once);
             self.add_learnt(&lits);
         }
-        self.search(&assumptions, budget)
+        let answer = self.search(&assumptions, budget);
+        budget.spend(std::mem::take(&mut self.work) as usize);
+        answer
     }
 
     fn search(&mut self, assumptions: &[Lit], budget: &Budget) -> Option<bool> {
@@ -211,7 +214,7 @@ impl ConeSolver {
                     return Some(false);
                 }
                 conflicts += 1;
-                if conflicts.is_multiple_of(RESTART) && budget.is_spent(self.work) {
+                if conflicts.is_multiple_of(RESTART) && budget.is_spent() {
                     return None;
                 }
             } else if let Some(&assumption) = assumptions.get(self.levels.len()) {

@@ -1,6 +1,6 @@
 //! Tries every value of the inputs. For narrow multipliers that is far quicker than the solver.
 
-use crate::effort::Effort;
+use super::sweep::Effort;
 use crate::model::aig::{Aig, Lit, VARIABLES};
 use crate::model::lanes::block::Block;
 use crate::model::lanes::program::Program;
@@ -22,6 +22,7 @@ pub(crate) fn exhaust(aig: &Aig, root: Lit, effort: Effort) -> Answer {
     if steps.saturating_mul(program.size()) >> (2 * effort.level.min(8)) > WORK {
         return Answer::Unknown;
     }
+    effort.budget.spend(steps * program.size());
     match run(&program, root, steps, effort) {
         None => Answer::Unknown,
         Some(None) => Answer::Equal,
@@ -47,7 +48,7 @@ fn run(program: &Program, root: Lit, steps: usize, effort: Effort) -> Option<Opt
         if let Some(lane) = program.step(slots, root).first_lane() {
             return Some(Some(step << IN_LANES | lane));
         }
-        if step % between_looks == 0 && effort.is_over() {
+        if step % between_looks == 0 && effort.budget.is_spent() {
             return None;
         }
     }

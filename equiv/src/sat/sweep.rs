@@ -9,13 +9,12 @@
 
 mod sweeper;
 
-use crate::effort::Effort;
+use crate::budget::Budget;
 use crate::model::aig::{Aig, Lit, skewed};
 use crate::sat::exhaust::exhaust;
 use crate::sat::solver::{Answer, Model, Solver};
 use itertools::Itertools;
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::time::Instant;
 use sweeper::{BATCH, Signatures, Sweeper};
 
 /// Rounds of 64 patterns that tell gates apart.
@@ -29,6 +28,21 @@ const MISSES: usize = 256;
 /// After this many, windows do not suffice.
 const MOST_MISSES: usize = 1 << 14;
 const PROBE_CONFLICTS: i32 = 50;
+const DIRECT_CONFLICTS: i32 = 4000;
+
+/// How hard to try.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort<'a> {
+    /// Each allows four times the conflicts of the last.
+    pub(crate) level: u32,
+    pub(crate) budget: &'a Budget,
+}
+
+impl Effort<'_> {
+    pub(crate) fn scaled(self, base: i32) -> i32 {
+        base.saturating_mul(4i32.saturating_pow(self.level))
+    }
+}
 
 pub(crate) enum Outcome {
     /// All pairs are equal but those at these positions, which are undecided.
@@ -39,16 +53,16 @@ pub(crate) enum Outcome {
 
 /// Stops once the solver has found `wanted` differences, of which 64 can be shown.
 pub(crate) fn sweep(aig: &Aig, pairs: &[[Lit; 2]], effort: Effort, wanted: usize) -> Outcome {
-    let open = pairs.iter().positions(|[a, b]| aig.is_full() || a != b).collect_vec();
-    if open.is_empty() || aig.is_full() {
+    let open = pairs.iter().positions(|[a, b]| a != b).collect_vec();
+    if open.is_empty() {
         return Outcome::Equal { except: open };
     }
-    let (start, pairs) = (Instant::now(), open.iter().map(|&index| pairs[index]).collect_vec());
+    let (start, pairs) = (effort.budget.work(), open.iter().map(|&index| pairs[index]).collect_vec());
     let (mut sweeper, copies) = match rebuild(aig, &pairs, effort) {
         Continue(rebuilt) => rebuilt,
         Break(values) => return values.map_or(Outcome::Equal { except: open }, Outcome::Differ),
     };
-    // Further differences only save the caller a sweep, so they get no more time than the first has taken.
+    // Further differences only save the caller a sweep, so they get no more work than the first has taken.
     let (mut hard, mut models, mut enough) = (Vec::new(), Vec::new(), None);
     for (index, pair) in open.into_iter().zip(pairs) {
         let pair = pair.map(|lit| lit.through(&copies));
@@ -57,8 +71,8 @@ pub(crate) fn sweep(aig: &Aig, pairs: &[[Lit; 2]], effort: Effort, wanted: usize
             Answer::Differ(model) => models.push(model),
             Answer::Unknown => hard.push((index, pair)),
         }
-        let is_late =
-            !models.is_empty() && start.elapsed() >= *enough.get_or_insert_with(|| 2 * start.elapsed());
+        let work = effort.budget.work() - start;
+        let is_late = !models.is_empty() && work >= *enough.get_or_insert(2 * work);
         if models.len() == wanted || is_late {
             break;
         }
@@ -73,6 +87,23 @@ pub(crate) fn sweep(aig: &Aig, pairs: &[[Lit; 2]], effort: Effort, wanted: usize
     Outcome::Differ(carry_back(aig, &copies, &lanes, &mut sweeper.random))
 }
 
+/// The same, but each pair first goes to the solver as it is. That is for memories as registers: most of
+/// their gates are seldom true, so they look alike in simulation, and a sweep refutes them one by one.
+pub(crate) fn solve_or_sweep(aig: &Aig, pairs: &[[Lit; 2]], effort: Effort, wanted: usize) -> Outcome {
+    let (mut solver, mut left, mut hard) = (Solver::new(effort.budget), pairs.to_vec(), 0);
+    for pair in &mut left {
+        if hard == HARD_PAIRS || effort.budget.is_spent() {
+            break;
+        }
+        match solver.compare(aig, *pair, effort.scaled(DIRECT_CONFLICTS)) {
+            Answer::Equal => *pair = [Lit::FALSE; 2],
+            Answer::Differ(model) => return Outcome::Differ(values_of(aig, &[model])),
+            Answer::Unknown => hard += 1,
+        }
+    }
+    sweep(aig, &left, effort, wanted)
+}
+
 /// Works at the pairs that a short try has left. Gives the positions of those that remain, or a difference.
 fn persist(
     sweeper: &mut Sweeper,
@@ -83,7 +114,6 @@ fn persist(
     if !hard.is_empty() {
         let any = sweeper.aig.any_differ(hard.iter().map(|pair| pair.1));
         match exhaust(&sweeper.aig, any, effort) {
-            _ if sweeper.aig.is_full() => return Continue(hard.into_iter().map(|pair| pair.0).collect()),
             Answer::Equal => return Continue(except),
             Answer::Differ(model) => return Break(model),
             Answer::Unknown => {}
@@ -100,12 +130,12 @@ fn persist(
 }
 
 /// Builds the cones of `pairs` anew, and gives what each node has become. It breaks off with values
-/// in which a pair differs, or with none if time runs out.
-fn rebuild(
+/// in which a pair differs, or with none if the budget is spent.
+fn rebuild<'a>(
     aig: &Aig,
     pairs: &[[Lit; 2]],
-    effort: Effort,
-) -> ControlFlow<Option<Vec<u64>>, (Sweeper, Vec<Lit>)> {
+    effort: Effort<'a>,
+) -> ControlFlow<Option<Vec<u64>>, (Sweeper<'a>, Vec<Lit>)> {
     let unless_differing =
         |values: Vec<u64>| match pairs.iter().any(|[a, b]| a.value(&values) != b.value(&values)) {
             true => Break(Some(values)),
@@ -114,6 +144,7 @@ fn rebuild(
     let mut random = fastrand::Rng::with_seed(effort.level.into());
     let (mut signatures, mut values) = (Signatures::default(), Vec::new());
     for _ in 0..ROUNDS {
+        effort.budget.spend(2 * aig.simulation_work());
         aig.simulate(&mut values, |_| skewed(&mut random));
         values = unless_differing(values)?;
         signatures.absorb(&values);
@@ -131,7 +162,7 @@ fn rebuild(
     // The first differences are the likeliest to reach a pair, which ends the sweep.
     let (mut batch, mut misses) = (2, MISSES);
     for (node, count) in (1..aig.len()).filter(|&node| cone[node]).zip(0..) {
-        if count % 64 == 0 && effort.is_over() {
+        if count % 64 == 0 && effort.budget.is_spent() {
             return Break(None);
         }
         let args = aig.gate(node).map(|args| args.map(|arg| arg.through(&copies)));
@@ -139,12 +170,13 @@ fn rebuild(
         if sweeper.batched >= batch {
             batch = BATCH.min(2 * batch);
             let values = unless_differing(carry_back(aig, &copies, &sweeper.recent, &mut sweeper.random))?;
+            effort.budget.spend(8 * aig.simulation_work());
             sweeper.regroup(&values);
         }
         // A rare difference makes all the gates after it look equal to others, which they are not.
         if sweeper.misses >= misses {
             let sample = sweeper.random.choose_multiple(pairs.iter().copied(), misses / 64);
-            probe(aig, sample, 1, effort.deadline, |_| {})
+            probe(aig, sample, 1, effort.budget, |_| {})
                 .map_or(Continue(()), |values| Break(Some(values)))?;
             if misses >= MOST_MISSES {
                 sweeper.take_whole_cones();
@@ -170,25 +202,28 @@ pub(crate) fn probe(
     aig: &Aig,
     pairs: impl IntoIterator<Item = [Lit; 2]>,
     wanted: usize,
-    deadline: Instant,
+    budget: &Budget,
     mut survives: impl FnMut(usize),
 ) -> Option<Vec<u64>> {
-    let (mut solver, mut models) = (Solver::new(deadline), Vec::new());
+    let (mut solver, mut models) = (Solver::new(budget), Vec::new());
     for (position, pair) in pairs.into_iter().enumerate() {
         match solver.compare(aig, pair, PROBE_CONFLICTS) {
             Answer::Differ(model) => models.push(model),
             _ => survives(position),
         }
-        if models.len() == wanted || Instant::now() >= deadline {
+        if models.len() == wanted || budget.is_spent() {
             break;
         }
     }
-    let mut random = fastrand::Rng::with_seed(aig.len() as u64);
-    (!models.is_empty()).then(|| {
-        let (lanes, mut values) = (spread(&models, aig.len(), &mut random), Vec::new());
-        aig.simulate(&mut values, |node| lanes[node]);
-        values
-    })
+    (!models.is_empty()).then(|| values_of(aig, &models))
+}
+
+/// The value of each node. Each lane is one of `models`, with the rest random.
+fn values_of(aig: &Aig, models: &[Model]) -> Vec<u64> {
+    let lanes = spread(models, aig.len(), &mut fastrand::Rng::with_seed(aig.len() as u64));
+    let mut values = Vec::new();
+    aig.simulate(&mut values, |node| lanes[node]);
+    values
 }
 
 /// Values for the inputs among `nodes` nodes. Each lane is one of `models`, with the rest random.

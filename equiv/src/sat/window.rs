@@ -4,14 +4,15 @@
 //! proof, while a difference is one only if the window holds the whole of both cones.
 
 use crate::budget::Budget;
-use crate::model::aig::{Aig, Lit, VARIABLES};
-use crate::sat::solver::{Answer, Meter};
+use crate::model::aig::{Aig, Lit, VARIABLES, skewed};
+use crate::sat::solver::{Answer, Solver};
 use rustc_hash::FxHashMap;
 use std::collections::BinaryHeap;
-use std::time::Instant;
 
 /// With this many free nodes, trying every assignment is quicker than starting the solver.
 const EXHAUSTIVE: usize = 11;
+/// The work of taking a node in, and of simulating it.
+const NODE_WORK: usize = 12;
 
 pub(crate) struct Window<'a> {
     aig: &'a Aig,
@@ -86,7 +87,7 @@ impl<'a> Window<'a> {
     pub(crate) fn compare(
         &mut self,
         conflicts: Option<i32>,
-        deadline: Instant,
+        budget: &Budget,
         random: &mut fastrand::Rng,
     ) -> Answer {
         self.gates.sort_unstable();
@@ -107,13 +108,14 @@ impl<'a> Window<'a> {
             false => Answer::Unknown,
         };
 
+        budget.spend(NODE_WORK * places.len());
         let is_exhaustive = free.len() <= EXHAUSTIVE;
         let mut values = Vec::with_capacity(places.len());
         for round in 0..if is_exhaustive { 1u64 << free.len().saturating_sub(6) } else { 4 } {
             values.clear();
             values.push(0);
             values.extend((0..free.len()).map(|index| match VARIABLES.get(index) {
-                _ if !is_exhaustive => crate::model::aig::skewed(random),
+                _ if !is_exhaustive => skewed(random),
                 Some(&lanes) => lanes,
                 None => (round >> (index - 6) & 1).wrapping_neg(),
             }));
@@ -123,27 +125,23 @@ impl<'a> Window<'a> {
                 return differ(&|place| values[place] >> lanes.trailing_zeros() & 1 == 1);
             }
         }
-        let Some(conflicts) = conflicts.filter(|_| !is_exhaustive) else {
-            return if is_exhaustive { Answer::Equal } else { Answer::Unknown };
-        };
-
-        let number = |lit: Lit| (lit.node() as i32 + 1) * if lit.is_inverted() { -1 } else { 1 };
-        let mut solver = cadical::Solver::<Meter>::new();
-        solver.set_callbacks(Some(Meter::new(Budget::until(deadline))));
-        let mut clause = |lits: &[Lit]| solver.add_clause(lits.iter().map(|&lit| number(lit)));
-        for lits in [&[Lit::TRUE][..], &[a, b], &[!a, !b]] {
-            clause(lits);
-        }
-        for (&[x, y], output) in gates.iter().zip((1 + free.len()..).map(Lit::of)) {
-            for lits in [&[!output, x][..], &[!output, y], &[output, !x, !y]] {
-                clause(lits);
-            }
-        }
-        solver.set_limit("conflicts", conflicts).expect("CaDiCaL has this limit");
-        match solver.solve() {
-            Some(true) => differ(&|place| solver.value(number(Lit::of(place))) == Some(true)),
-            Some(false) => Answer::Equal,
+        match conflicts {
+            _ if is_exhaustive => Answer::Equal,
+            Some(conflicts) => self.solve(conflicts, budget),
             None => Answer::Unknown,
+        }
+    }
+
+    fn solve(&self, conflicts: i32, budget: &Budget) -> Answer {
+        let mut solver = Solver::for_hard_questions(budget);
+        let within = |node: usize| self.gates.binary_search(&node).is_ok();
+        let [a, b] = self.pair.map(|lit| solver.literal_within(self.aig, lit, within));
+        solver.add([a, b]);
+        solver.add([-a, -b]);
+        match solver.solve([], conflicts) {
+            Some(false) => Answer::Equal,
+            Some(true) if self.is_whole() => Answer::Differ(solver.justify(self.aig, self.pair)),
+            _ => Answer::Unknown,
         }
     }
 }

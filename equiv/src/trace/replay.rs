@@ -1,12 +1,12 @@
-//! Runs a witness in the simulator. Only this makes a [`Failure`].
+//! Runs a trace in the simulator. Only this makes a [`Failure`].
 
+use super::Trace;
 use super::shrink::{WORK, shrink};
-use super::witness::Witness;
 use crate::model::clocks::{Clocking, Cycle};
 use crate::model::problem::Problem;
 use gatewright_dialects::word::{Prim, Words};
 use gatewright_ir::{Bits, Result, ident};
-use gatewright_sim::netlist::{Assertion, Netlist, Place, When};
+use gatewright_netlist::{Assertion, Netlist, Place, When};
 use gatewright_sim::vectors::{Column, Vectors};
 use gatewright_sim::{Options, Simulator, Snapshot};
 use itertools::Itertools;
@@ -65,23 +65,18 @@ impl<'a> Replay<'a> {
     }
 
     /// The properties that are the first to fail in a run. None do if it breaks an assumption before that.
-    pub(crate) fn failing(&mut self, witness: &Witness) -> Vec<usize> {
-        self.run(&witness.start, &witness.cycles, None).map_or(Vec::new(), |(_, properties)| properties)
+    pub(crate) fn failing(&mut self, trace: &Trace) -> Vec<usize> {
+        self.run(&trace.start, &trace.cycles, None).map_or(Vec::new(), |(_, properties)| properties)
     }
 
-    /// The simplest run that can be made of a witness, and that still fails `property`.
-    pub(crate) fn confirm(
-        &mut self,
-        witness: &Witness,
-        property: usize,
-        deadline: Instant,
-    ) -> Option<Failure> {
+    /// The simplest run that can be made of a trace, and that still fails `property`.
+    pub(crate) fn confirm(&mut self, trace: &Trace, property: usize, deadline: Instant) -> Option<Failure> {
         let size = self.problem.netlist.graph.len() + 64;
         let mut first_failure = |start: &[(Place, Bits)], cycles: &[Cycle]| {
             self.run(start, cycles, Some(property)).map(|(cycle, _)| cycle)
         };
-        let mut start = witness.start.clone();
-        let cycles = &witness.cycles[..=first_failure(&start, &witness.cycles)?];
+        let mut start = trace.start.clone();
+        let cycles = &trace.cycles[..=first_failure(&start, &trace.cycles)?];
         if first_failure(&[], cycles).is_some() {
             start.clear();
         }

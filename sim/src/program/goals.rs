@@ -2,8 +2,8 @@
 
 use super::cost::{self, ENTRY};
 use crate::model::{Limb, Model, Update};
-use crate::netlist::Domain;
 use crate::profile::{Cycles, Profile};
+use gatewright_netlist::Domain;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 

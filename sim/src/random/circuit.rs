@@ -15,6 +15,7 @@ const PREDICATES: &[&str] =
 
 /// What kind of circuits to make. The module `top` of each has the clock `clk` and the reset `rst`.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Circuits {
     /// The number of modules. Each may instantiate those before it.
     pub modules: usize,

@@ -2,10 +2,10 @@
 
 use super::{Progress, Simulator};
 use crate::model::{Model, Planes};
-use crate::netlist::{Kind, Netlist, Place};
 use crate::program::Section;
 use gatewright_dialects::word::Word;
 use gatewright_ir::{Bits, Diagnostic, Result};
+use gatewright_netlist::{Kind, Netlist, Place};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -107,7 +107,6 @@ impl Simulator {
     }
 
     /// Gives state other values to start with, before anything has run. What is not simulated is passed over.
-    #[doc(hidden)]
     pub fn start_with(&mut self, values: &[(Place, Bits)]) {
         let (model, state) = (&self.machine.model, &mut self.machine.state);
         for (place, value) in values {

@@ -2,10 +2,10 @@
 
 use super::Simulator;
 use crate::format::{Item, format};
-use crate::netlist::{Action, Argument, Netlist, Task, When};
 use gatewright_dialects::word::{Prim, Word, Words};
 use gatewright_ir::text::string_bytes;
 use gatewright_ir::{Bits, Diagnostic};
+use gatewright_netlist::{Action, Argument, Netlist, Task, When};
 use itertools::Itertools;
 use std::fmt;
 

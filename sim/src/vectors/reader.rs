@@ -2,8 +2,8 @@
 
 use super::records::{Record, Records, find_header};
 use super::{Column, Row, Vectors, is_stars, label, parse_value};
-use crate::netlist::{Netlist, Place, Port};
 use gatewright_ir::{Bits, Loc, Result, SourceFile, Sources};
+use gatewright_netlist::{Netlist, Place, Port};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;

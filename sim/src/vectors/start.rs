@@ -6,8 +6,8 @@
 //! ```
 
 use super::parse_value;
-use crate::netlist::{Name, Netlist, Place};
 use gatewright_ir::{Bits, Diagnostic, Result, SourceFile};
+use gatewright_netlist::{Name, Netlist, Place};
 use rustc_hash::FxHashMap;
 
 const KEYWORD: &str = "#!start ";

@@ -2,8 +2,8 @@
 
 use super::records::is_comment;
 use super::{Column, is_stars, label};
-use crate::netlist::Netlist;
 use gatewright_ir::Bits;
+use gatewright_netlist::Netlist;
 use std::io::{self, Write};
 
 /// A vector file whose header has been written.

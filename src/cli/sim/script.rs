@@ -1,8 +1,8 @@
 //! Vectors as a run goes through them.
 
 use gatewright_ir::{Diagnostic, Result};
+use gatewright_netlist::Netlist;
 use gatewright_sim::Simulator;
-use gatewright_sim::netlist::Netlist;
 use gatewright_sim::vectors::{Column, Reader, Vectors};
 
 /// How many rows are held at a time.

@@ -7,7 +7,7 @@
 use super::names;
 use gatewright_dialects::word::{Prim, Word, Words};
 use gatewright_ir::{Ident, Loc};
-use gatewright_sim::netlist::{Assertion, Netlist, When};
+use gatewright_netlist::{Assertion, Netlist, When};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};

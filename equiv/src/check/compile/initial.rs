@@ -6,7 +6,7 @@
 use super::names::{self, RENAMED, partners};
 use crate::Miter;
 use crate::model::system::live_memories;
-use gatewright_sim::netlist::{Domain, Name, Netlist};
+use gatewright_netlist::{Domain, Name, Netlist};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use std::ops::Range;

@@ -6,7 +6,7 @@
 use gatewright_dialects::hw::{self, InstanceGraph};
 use gatewright_ir::pass::DesignAnalysis;
 use gatewright_ir::{Design, Diagnostic, Ident, Result};
-use gatewright_sim::netlist::{Instance, Netlist, Port};
+use gatewright_netlist::{Instance, Netlist, Port};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 

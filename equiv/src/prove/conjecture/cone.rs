@@ -6,18 +6,10 @@ use crate::sat::solver::Solver;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-/// What stands for a node that is constant.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Cut {
-    /// An input, so that the solver can tell whether it matters.
-    Leaf,
-    Value,
-}
-
+/// A constant is an input here, so that the solver can tell whether it matters.
 pub(super) struct Cone<'a> {
     whole: &'a Aig,
-    constants: &'a Constants<'a>,
-    cut: Cut,
+    constants: &'a Constants,
     pub(super) aig: Aig,
     /// For each input, its node in the whole graph.
     pub(super) leaves: IndexMap<usize, usize, FxBuildHasher>,
@@ -25,9 +17,9 @@ pub(super) struct Cone<'a> {
 }
 
 impl<'a> Cone<'a> {
-    pub(super) fn new(whole: &'a Aig, constants: &'a Constants, cut: Cut) -> Self {
+    pub(super) fn new(whole: &'a Aig, constants: &'a Constants) -> Self {
         let (leaves, copies) = Default::default();
-        Self { whole, constants, cut, aig: Aig::new(None), leaves, copies }
+        Self { whole, constants, aig: Aig::new(), leaves, copies }
     }
 
     /// Takes in a literal of the whole graph.
@@ -36,7 +28,6 @@ impl<'a> Cone<'a> {
         while let Some(node) = pending.pop() {
             let lit = match (self.constants.value(node), self.whole.gate(node)) {
                 _ if self.copies.contains_key(&node) => continue,
-                (Some(value), _) if self.cut == Cut::Value => Lit::FALSE.invert_if(value),
                 (None, Some([a, b])) => {
                     let Some((a, b)) = self.copied(a).zip(self.copied(b)) else {
                         pending.extend([node, a.node(), b.node()]);

@@ -4,17 +4,18 @@ use super::frame::Frame;
 use super::samples::{Level, Samples};
 use crate::model::aig::Lit;
 use rustc_hash::FxHashSet;
+use std::sync::Arc;
 
-pub(super) struct Constants<'a> {
-    frame: &'a Frame,
+pub(super) struct Constants {
+    frame: Arc<Frame>,
     /// For each node that is constant, its value and about how many bits of state that takes.
     nodes: Vec<Option<(bool, u32)>>,
 }
 
-impl<'a> Constants<'a> {
-    pub(super) fn new(frame: &'a Frame, samples: &Samples) -> Self {
+impl Constants {
+    pub(super) fn new(frame: Arc<Frame>, samples: &Samples) -> Self {
         let transition = &frame.transition;
-        let mut constants = Self { frame, nodes: Vec::with_capacity(transition.aig.len()) };
+        let mut constants = Self { frame: frame.clone(), nodes: Vec::with_capacity(transition.aig.len()) };
         constants.nodes.push(Some((false, 0)));
         for node in 1..transition.aig.len() {
             constants.nodes.push(match transition.aig.gate(node) {

@@ -2,16 +2,15 @@
 
 use super::lemmas::Lemmas;
 use super::samples::Level;
-use crate::effort::Effort;
-use crate::model::aig::{Aig, Lit};
+use crate::certify::Invariant;
+use crate::model::aig::Lit;
 use crate::model::classes::Classes;
 use crate::model::transition::Transition;
-use crate::sat::solver::Solver;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 pub(super) struct Frame {
     pub(super) transition: Transition,
+    classes: Classes,
     /// For each goal, whether it fails.
     pub(super) faults: Vec<Lit>,
     /// For each position in the state, the first bit of its class.
@@ -22,14 +21,14 @@ pub(super) struct Frame {
 }
 
 impl Frame {
-    pub(super) fn new(mut transition: Transition, classes: &Classes) -> Self {
+    pub(super) fn new(mut transition: Transition, classes: Classes) -> Self {
         let faults = transition.goals.iter().map(|&(_, [a, b])| transition.aig.xor(a, b)).collect();
         let leaders = (0..classes.len()).filter(|&bit| classes.leader(bit) == Some(bit)).collect();
         let [before, after] = [&transition.state, &transition.next].map(|lits| {
             let mut lits = lits.iter();
             classes.impose(|_| *lits.next().expect("each class has a position"))
         });
-        Self { transition, faults, leaders, before, after }
+        Self { transition, classes, faults, leaders, before, after }
     }
 
     /// The level at which a position of the state has left its initial value.
@@ -37,41 +36,23 @@ impl Frame {
         (self.leaders[position], !self.transition.initial[position])
     }
 
-    /// Checks the lemmas that have been needed from scratch, so that a proof does not rest on how it was
-    /// found.
-    pub(super) fn is_invariant(&self, lemmas: &Lemmas, effort: Effort) -> bool {
-        let (Transition { aig: old, initial, .. }, needed) = (&self.transition, lemmas.needed());
-        let cubes = needed.iter().map(|&lemma| lemmas.cube(lemma)).filter(|cube| !cube.is_empty());
-        let cubes = cubes.map(|cube| literals(cube, &self.before)).collect_vec();
-        let starts_true = |lit: &Lit| (lit.node() > 0 && initial[lit.node() - 1]) != lit.is_inverted();
-        let units: FxHashMap<usize, Lit> = cubes
-            .iter()
-            .filter_map(|cube| cube.iter().exactly_one().ok())
-            .map(|lit| (lit.node(), Lit::FALSE.invert_if(lit.is_inverted())))
-            .collect();
-        let (mut aig, mut copies) = (Aig::new(None), vec![Lit::FALSE]);
-        for node in 1..old.len() {
-            copies.push(match old.gate(node) {
-                Some([a, b]) => aig.and(a.through(&copies), b.through(&copies)),
-                None => units.get(&node).copied().unwrap_or_else(|| aig.input()),
-            });
+    /// What the conjectures come to that the proofs of the goals have needed.
+    pub(super) fn invariant(&self, lemmas: &Lemmas) -> Invariant {
+        let mut invariant = Invariant::new(self.classes.clone());
+        for levels in
+            lemmas.needed().into_iter().map(|lemma| lemmas.cube(lemma)).filter(|cube| !cube.is_empty())
+        {
+            let cube =
+                literals(levels, &self.before).into_iter().filter(|&lit| lit != Lit::TRUE).collect_vec();
+            match cube[..] {
+                _ if cube.contains(&Lit::FALSE) => {}
+                [lit] => {
+                    invariant.definitions.push((lit.node() - 1, Lit::FALSE.invert_if(lit.is_inverted())))
+                }
+                _ => invariant.cubes.push(cube),
+            }
         }
-        let mut solver = Solver::new(effort.deadline);
-        let names = |lits: &[Lit], solver: &mut Solver| {
-            lits.iter().map(|lit| solver.literal(&aig, lit.through(&copies))).collect_vec()
-        };
-        for cube in &cubes {
-            let names = names(cube, &mut solver);
-            solver.add(names.into_iter().map(|name| -name));
-        }
-        let breaches = needed.iter().map(|&lemma| lemmas.breach(lemma));
-        let mut open = breaches.filter(|breach| breach.iter().all(|lit| lit.through(&copies) != Lit::FALSE));
-        !aig.is_full()
-            && cubes.iter().all(|cube| !cube.iter().all(starts_true))
-            && open.all(|breach| {
-                let names = names(breach, &mut solver);
-                solver.solve(names, i32::MAX) == Some(false)
-            })
+        invariant
     }
 }
 

@@ -5,9 +5,10 @@ use super::samples::Level;
 use crate::model::aig::Lit;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
-pub(super) struct Lemmas<'a> {
-    frame: &'a Frame,
+pub(super) struct Lemmas {
+    frame: Arc<Frame>,
     /// The first are the goals.
     lemmas: Vec<Lemma>,
     /// The conjectures that stand.
@@ -25,15 +26,20 @@ struct Lemma {
     needs: Option<Vec<usize>>,
 }
 
-impl<'a> Lemmas<'a> {
-    pub(super) fn new(frame: &'a Frame) -> Self {
+impl Lemmas {
+    pub(super) fn new(frame: Arc<Frame>) -> Self {
         let goals =
             frame.faults.iter().map(|&fault| Lemma { cube: Vec::new(), breach: vec![fault], needs: None });
-        Self { frame, lemmas: goals.collect(), by_cube: FxHashMap::default(), agenda: Vec::new() }
+        Self { lemmas: goals.collect(), frame, by_cube: FxHashMap::default(), agenda: Vec::new() }
     }
 
     pub(super) fn cube(&self, lemma: usize) -> &[Level] {
         &self.lemmas[lemma].cube
+    }
+
+    /// A bit of the state that it is about, unless it is a goal.
+    pub(super) fn first_bit(&self, lemma: usize) -> Option<usize> {
+        self.cube(lemma).first().map(|&(bit, _)| bit)
     }
 
     pub(super) fn breach(&self, lemma: usize) -> &[Lit] {

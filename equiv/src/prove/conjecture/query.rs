@@ -1,48 +1,50 @@
 //! Asks whether a step can break a lemma, from a state in which all conjectures hold.
 
-use super::cone::{Cone, Cut};
+use super::cone::Cone;
 use super::constants::Constants;
 use super::frame::{Frame, literals};
 use super::lemmas::Lemmas;
 use super::samples::Samples;
-use crate::effort::Effort;
 use crate::model::aig::Lit;
 use crate::sat::solver::{Model, Solver};
+use crate::sat::sweep::Effort;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
 /// The conflicts for each question, at the lowest effort.
 const CONFLICTS: i32 = 2_000;
+/// The most work for finding a state near a sample, at the lowest effort.
+const WORK: i32 = 1 << 23;
 
 pub(super) enum Answer {
     /// It cannot, if these lemmas hold before it.
     Holds(Vec<usize>),
-    /// It does from this state, by position, and with these inputs. The state may be one that has been seen.
+    /// It does from this state, by position, and with these inputs.
     Breaks {
         state: Vec<bool>,
         inputs: Model,
-        is_seen: bool,
     },
     Unknown,
 }
 
-pub(super) struct Query<'a, 'b> {
+pub(super) struct Query<'a> {
     pub(super) frame: &'a Frame,
-    pub(super) constants: &'a Constants<'a>,
+    pub(super) constants: &'a Constants,
     pub(super) samples: &'a Samples,
-    pub(super) lemmas: &'a mut Lemmas<'b>,
+    pub(super) lemmas: &'a mut Lemmas,
     pub(super) random: &'a mut fastrand::Rng,
-    pub(super) effort: Effort,
+    pub(super) effort: Effort<'a>,
 }
 
-impl Query<'_, '_> {
+impl Query<'_> {
     pub(super) fn ask(mut self, lemma: usize) -> Answer {
         if let Some(lit) = self.constants.cheapest_false(self.lemmas.breach(lemma)) {
             return Answer::Holds(self.reasons(vec![lit.node()]));
         }
-        let mut cone = Cone::new(&self.frame.transition.aig, self.constants, Cut::Leaf);
+        let mut cone = Cone::new(&self.frame.transition.aig, self.constants);
         let roots = self.lemmas.breach(lemma).iter().map(|&root| cone.copy(root)).collect_vec();
+        self.effort.budget.spend(20 * cone.aig.len());
         self.solve(&cone, &roots).unwrap_or(Answer::Unknown)
     }
 
@@ -56,7 +58,7 @@ impl Query<'_, '_> {
 
     fn solve(&mut self, cone: &Cone, roots: &[Lit]) -> Option<Answer> {
         let (Frame { transition, leaders, before, .. }, constants) = (self.frame, self.constants);
-        let (mut solver, conflicts) = (Solver::new(self.effort.deadline), self.effort.scaled(CONFLICTS));
+        let (mut solver, conflicts) = (Solver::new(self.effort.budget), self.effort.scaled(CONFLICTS));
         for &root in roots {
             let name = solver.literal(&cone.aig, root);
             solver.add([name]);
@@ -77,7 +79,7 @@ impl Query<'_, '_> {
         }
         cuts.sort_by_key(|&(_, node)| constants.cost(node));
 
-        let mut sample = None;
+        let (mut sample, end) = (None, self.effort.budget.work() + self.effort.scaled(WORK) as u64);
         loop {
             let assumed = cuts.iter().chain(&switches).map(|&(name, _)| name).collect_vec();
             if !solver.solve(assumed.iter().copied(), conflicts)? {
@@ -97,12 +99,16 @@ impl Query<'_, '_> {
                     .filter_map(level);
                 self.samples.nearest(&levels.collect_vec(), self.random)
             });
+            self.effort.budget.spend(20 * state.len());
             let mut wishes = state
                 .iter()
                 .map(|(&position, &name)| if sample(leaders[position]) { name } else { -name })
                 .collect_vec();
             self.random.shuffle(&mut wishes);
             while !solver.solve(assumed.iter().chain(&wishes).copied(), conflicts)? {
+                if self.effort.budget.work() > end {
+                    return None;
+                }
                 wishes.remove(wishes.iter().rposition(|&wish| solver.has_needed(wish))?);
             }
 
@@ -122,7 +128,6 @@ impl Query<'_, '_> {
                 return Some(Answer::Breaks {
                     state: (0..leaders.len()).map(at).collect(),
                     inputs: cone.justify(&solver, roots).filter(is_input).collect(),
-                    is_seen: changed.is_empty(),
                 });
             }
             for cube in cubes {

@@ -4,9 +4,7 @@ use crate::model::aig::Lit;
 use crate::model::classes::Classes;
 use crate::model::lanes::block::transposed;
 use crate::model::system::System;
-use indexmap::IndexSet;
 use itertools::Itertools;
-use rustc_hash::FxBuildHasher;
 use std::ops::Range;
 
 /// The most bits in a register whose values are told apart.
@@ -16,8 +14,6 @@ const DOUBTS: u32 = 4;
 /// One with more bits still is taken for data, and given up sooner.
 const DATA: usize = 16;
 const DATA_DOUBTS: u32 = 2;
-/// After so many, those about any register are worth no [closer look](super::localisation).
-const CLOSE_LOOKS: u32 = 2;
 /// The most limbs of states that are kept. Later ones still count as seen.
 const LIMBS: usize = 1 << 24;
 
@@ -33,8 +29,6 @@ pub(super) struct Samples {
     has_changed: Vec<bool>,
     /// Those that have shown something new, as limbs. The first is the initial state.
     states: Vec<Vec<u64>>,
-    /// Levels of any registers that the state is taken never to have together.
-    relations: IndexSet<Vec<Level>, FxBuildHasher>,
 }
 
 struct Register {
@@ -61,8 +55,7 @@ impl Samples {
         let initial =
             (0..classes.len()).map(|bit| u64::from(classes.initial(bit)).wrapping_neg()).collect_vec();
         let (owners, has_changed) = (owners.collect(), vec![false; classes.len()]);
-        let (states, relations) = Default::default();
-        let mut samples = Self { classes, registers, owners, has_changed, states, relations };
+        let mut samples = Self { classes, registers, owners, has_changed, states: Vec::new() };
         samples.absorb(&initial);
         samples
     }
@@ -86,12 +79,6 @@ impl Samples {
                 left &= bits.iter().fold(0, |others, bit| others | bit ^ (bit >> lane & 1).wrapping_neg());
             }
         }
-        self.relations.retain(|cube| {
-            let within =
-                cube.iter().fold(!0, |all, &(bit, level)| all & Lit::of(bit).invert_if(!level).value(lanes));
-            novel |= within & within.wrapping_neg();
-            within == 0
-        });
         if novel != 0 && self.states.len() * lanes.len() / 64 < LIMBS {
             self.keep(lanes, novel);
         }
@@ -125,39 +112,16 @@ impl Samples {
         let register = &mut self.registers[self.owners[bit] as usize];
         self.has_changed[register.bits.clone()].fill(true);
         register.values.fill(true);
-        self.relations.retain(|cube| !cube.iter().any(|(bit, _)| register.bits.contains(bit)));
     }
 
     fn owner(&self, bit: usize) -> &Register {
         &self.registers[self.owners[bit] as usize]
     }
 
-    /// That of the register of a bit.
-    pub(super) fn width(&self, bit: usize) -> usize {
-        self.owner(bit).bits.len()
-    }
-
-    pub(super) fn is_data(&self, bit: usize) -> bool {
-        self.width(bit) > DATA
-    }
-
-    /// Whether a conjecture about a bit is likely to be true, even if a step seems to break it.
-    pub(super) fn is_trusted(&self, bit: usize) -> bool {
-        !self.is_data(bit) && self.owner(bit).doubts < CLOSE_LOOKS
-    }
-
-    /// Conjectures that the state is in none of these cubes, and says whether any is new.
-    pub(super) fn relate(&mut self, cubes: Vec<Vec<Level>>) -> bool {
-        let known = self.relations.len();
-        self.relations.extend(cubes);
-        self.relations.len() > known
-    }
-
-    /// Whether levels are a relation, or else are of one register and have never been seen together.
+    /// Whether levels are of one register and have never been seen together.
     pub(super) fn excludes(&self, cube: &[Level]) -> bool {
         let register = match *cube {
             [] => return false,
-            _ if self.relations.contains(cube) => return true,
             [(bit, level)] => return level != self.classes.initial(bit) && !self.has_changed[bit],
             [(first, _), .., (last, _)] if self.owners[first] != self.owners[last] => return false,
             [(bit, _), ..] if self.owner(bit).values.is_empty() => return false,
@@ -169,7 +133,7 @@ impl Samples {
         !register.values.iter().positions(|&is_seen| is_seen).any(matches)
     }
 
-    /// What speaks against a state: the relations that it breaks, and for each narrow register with one of these
+    /// What speaks against a state: for each narrow register with one of these
     /// bits that has a new value, as few of its levels as are new.
     pub(super) fn objections(&self, bits: &[usize], state: impl Fn(usize) -> bool) -> Vec<Vec<Level>> {
         let objection = |register: &Register| {
@@ -183,10 +147,7 @@ impl Samples {
             Some(cube)
         };
         let registers = bits.iter().unique_by(|&&bit| self.owners[bit]).map(|&bit| self.owner(bit));
-        let values = registers.filter(|register| !register.values.is_empty()).filter_map(objection);
-        let relations =
-            self.relations.iter().filter(|cube| cube.iter().all(|&(bit, level)| state(bit) == level));
-        values.chain(relations.cloned()).collect()
+        registers.filter(|register| !register.values.is_empty()).filter_map(objection).collect()
     }
 
     /// A state that has as many of these levels as any, as the level of each bit.

@@ -1,16 +1,15 @@
 //! The frames of PDR, and the questions that it asks of them. Each gives none if the budget is spent.
 
-use crate::budget::{Budget, deadline_after};
+use crate::budget::Budget;
 use crate::model::aig::Lit;
 use crate::model::machine::{Cube, Machine};
 use crate::sat::cone::ConeSolver;
 use itertools::Itertools;
-use std::time::Duration;
 
 /// How much more each lemma counts for the activity of its latches than the one before.
 const GROWTH: f64 = 1.01;
 /// The work of a question, besides that of the solver.
-const QUESTION_WORK: u64 = 100;
+const QUESTION_WORK: usize = 100;
 
 /// A cube that has been cut out.
 #[derive(Clone)]
@@ -35,7 +34,7 @@ impl Lemma {
 
 pub(super) struct Frames {
     pub(super) machine: Machine,
-    pub(super) budget: Budget,
+    budget: Budget,
     /// For each frame, the lemmas that hold in it and the earlier ones, but not in the next. Frame 0 is the start.
     pub(super) lemmas: Vec<Vec<Lemma>>,
     /// The earliest frame that has had a new lemma since they were last propagated.
@@ -48,13 +47,12 @@ pub(super) struct Frames {
     /// For each node, how much it has been in lemmas lately.
     pub(super) activity: Vec<f64>,
     increment: f64,
-    own_work: u64,
 }
 
 impl Frames {
-    pub(super) fn new(machine: Machine) -> Self {
+    pub(super) fn new(machine: Machine, budget: &Budget) -> Self {
         let mut frames = Self {
-            budget: Budget::until(deadline_after(Duration::MAX)),
+            budget: budget.clone(),
             lemmas: vec![Vec::new()],
             earliest_change: 1,
             solver: ConeSolver::new(&machine.aig),
@@ -62,15 +60,10 @@ impl Frames {
             lifter: ConeSolver::new(&machine.aig),
             activity: vec![0.0; machine.aig.len()],
             increment: 1.0,
-            own_work: 0,
             machine,
         };
         frames.load_solver();
         frames
-    }
-
-    pub(super) fn work(&self) -> u64 {
-        self.solver.work + self.lifter.work + self.own_work
     }
 
     pub(super) fn last(&self) -> usize {
@@ -103,7 +96,7 @@ impl Frames {
     pub(super) fn add_lemma(&mut self, cube: Cube, frame: usize) {
         let new = Lemma::new(cube);
         for lemmas in &mut self.lemmas[..=frame] {
-            self.own_work += lemmas.len() as u64 / 4;
+            self.budget.spend(lemmas.len() / 4);
             lemmas.retain(|old| !new.subsumes(old));
         }
         exclude(&mut self.solver, self.switches[frame], &new.cube);
@@ -131,7 +124,7 @@ impl Frames {
     /// The last frame, from `frame` on, of which a lemma has cut a cube out.
     pub(super) fn last_without(&mut self, cube: &[Lit], frame: usize) -> Option<usize> {
         let wanted = Lemma::new(cube.to_vec());
-        self.own_work += QUESTION_WORK + self.lemmas[frame..].iter().map(Vec::len).sum::<usize>() as u64 / 4;
+        self.budget.spend(QUESTION_WORK + self.lemmas[frame..].iter().map(Vec::len).sum::<usize>() / 4);
         (frame..self.lemmas.len())
             .rfind(|&later| self.lemmas[later].iter().any(|lemma| lemma.subsumes(&wanted)))
     }
@@ -148,8 +141,8 @@ impl Frames {
         outside: Option<&[Lit]>,
         targets: &[Lit],
     ) -> Option<bool> {
-        self.own_work += QUESTION_WORK + 4 * targets.len() as u64;
-        if self.budget.is_spent(self.work()) {
+        self.budget.spend(QUESTION_WORK + 4 * targets.len());
+        if self.budget.is_spent() {
             return None;
         }
         if self.solver.is_stale(self.machine.latches.len() + self.lemmas.iter().map(Vec::len).sum::<usize>())
@@ -185,7 +178,7 @@ impl Frames {
         if self.lifter.is_stale(0) {
             self.lifter.forget(&self.machine.aig);
         }
-        self.own_work += 4 * assumptions.len() as u64;
+        self.budget.spend(4 * assumptions.len());
         self.lifter.solve(&self.machine.aig, &assumptions, Some(&misses), &self.budget)?;
         Some((state.into_iter().filter(|&lit| self.lifter.has_needed(lit)).sorted().collect(), inputs))
     }

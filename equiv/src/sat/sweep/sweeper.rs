@@ -1,7 +1,6 @@
 //! Builds a graph in which gates that are proved equal are one.
 
-use super::impose;
-use crate::effort::Effort;
+use super::{Effort, impose};
 use crate::model::aig::{Aig, Lit, skewed};
 use crate::sat::solver::{Answer, Model, Solver};
 use crate::sat::window::Window;
@@ -12,6 +11,8 @@ use smallvec::SmallVec;
 const CLASS: [usize; 2] = [3, 1 << 10];
 /// The most of the solver's differences that are simulated together.
 pub(super) const BATCH: u32 = 32;
+/// The work of copying a gate.
+const GATE_WORK: usize = 20;
 
 /// For each node, a hash of its values so far, or of their complements: whichever start with false.
 #[derive(Default)]
@@ -33,7 +34,7 @@ impl Signatures {
 }
 
 /// Builds the new graph. Signatures are of the nodes of the old one.
-pub(super) struct Sweeper {
+pub(super) struct Sweeper<'a> {
     pub(super) aig: Aig,
     /// For each node, itself or an earlier one that is equal.
     replacements: Vec<Lit>,
@@ -48,14 +49,14 @@ pub(super) struct Sweeper {
     pub(super) batched: u32,
     /// How many gates that look equal have not been shown to be.
     pub(super) misses: usize,
-    effort: Effort,
+    effort: Effort<'a>,
     pub(super) random: fastrand::Rng,
 }
 
-impl Sweeper {
-    pub(super) fn new(signatures: Signatures, effort: Effort, random: fastrand::Rng) -> Self {
+impl<'a> Sweeper<'a> {
+    pub(super) fn new(signatures: Signatures, effort: Effort<'a>, random: fastrand::Rng) -> Self {
         Self {
-            aig: Aig::new(None),
+            aig: Aig::new(),
             replacements: vec![Lit::FALSE],
             signatures,
             survivors: Vec::new(),
@@ -70,12 +71,13 @@ impl Sweeper {
     }
 
     pub(super) fn take_whole_cones(&mut self) {
-        self.solver.get_or_insert_with(|| Solver::new(self.effort.deadline));
+        self.solver.get_or_insert_with(|| Solver::new(self.effort.budget));
         self.refile();
     }
 
     /// Adds a gate, or without `args` an input.
     pub(super) fn copy(&mut self, old: usize, args: Option<[Lit; 2]>, is_reference: bool) -> Lit {
+        self.effort.budget.spend(GATE_WORK);
         let lit = match args {
             Some([a, b]) => self.aig.and(a, b),
             None => self.aig.input(),
@@ -149,6 +151,7 @@ impl Sweeper {
         let mut inputs = self.recent.clone();
         impose(model, lanes, &mut inputs);
         self.aig.simulate(&mut self.recent, |node| inputs[node]);
+        self.effort.budget.spend(self.aig.simulation_work());
         self.batched += 1;
         self.misses += 1;
     }
@@ -177,7 +180,7 @@ impl Sweeper {
                 0..3 => window.grow(limit),
                 _ => window.fill((4 * window.size()).min(limit)),
             }
-            match window.compare(conflicts, self.effort.deadline, &mut self.random) {
+            match window.compare(conflicts, self.effort.budget, &mut self.random) {
                 Answer::Equal => return true,
                 Answer::Unknown if window.size() < limit && !window.is_whole() => {}
                 _ => break,
@@ -191,7 +194,7 @@ impl Sweeper {
         if pair[0] == pair[1] {
             return Answer::Equal;
         }
-        if let Some(solver) = self.solver.as_mut().filter(|_| !effort.is_over()) {
+        if let Some(solver) = self.solver.as_mut().filter(|_| !effort.budget.is_spent()) {
             match solver.compare(&self.aig, pair, effort.scaled(if persists { 1_000 } else { 100 })) {
                 Answer::Unknown if persists => {}
                 answer => return answer,
@@ -199,13 +202,13 @@ impl Sweeper {
         }
         let mut window = Window::new(&self.aig, pair);
         window.grow(1000);
-        while !effort.is_over() {
+        while !effort.budget.is_spent() {
             let conflicts = match (persists, window.is_whole()) {
                 (false, _) => 200,
                 (true, false) => 2_000,
                 (true, true) => 20_000,
             };
-            match window.compare(Some(effort.scaled(conflicts)), effort.deadline, &mut self.random) {
+            match window.compare(Some(effort.scaled(conflicts)), effort.budget, &mut self.random) {
                 Answer::Unknown if !window.is_whole() => window.fill(8 * window.size() + 64),
                 answer => return answer,
             }

@@ -1,0 +1,239 @@
+//! Coverage-guided simulation: runs that make a gate do something rare are kept, mutated and taken further.
+//!
+//! Random inputs from the start seldom get a processor past its first instructions. Here each new thing
+//! that a gate does is a checkpoint to go on from. A gate that differs between the designs for the first
+//! time is such a thing too, so a difference is followed from where it arises to an output.
+//!
+//! It runs the [overlay] of the designs, with all clocks in lockstep.
+
+mod batch;
+mod circuit;
+mod corpus;
+mod coverage;
+mod event;
+mod lanes;
+mod memories;
+mod overlay;
+mod sampler;
+mod wiring;
+
+use super::stimulus::Stimulus;
+use crate::budget::{Budget, Exhausted};
+use crate::engine::{Engine, Progress};
+use crate::model::blast::pack;
+use crate::model::clocks::Cycle;
+use crate::model::system::System;
+use batch::Batch;
+use circuit::Circuit;
+use corpus::{Corpus, Point, Row};
+use coverage::{Coverage, Rarity};
+use fastrand::Rng;
+use gatewright_ir::Bits;
+use itertools::Itertools;
+use lanes::{BATCHES, Lanes, RUNS};
+use sampler::Sampler;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// A port costs about as much as the gates of a memory of so many bits. So smaller ones are best made registers.
+pub(crate) const SMALL_MEMORY: u64 = 1 << 10;
+/// After so many steps without a new event, it stalls for the first time.
+const QUIET_STEPS: u64 = 256;
+/// The steps between samples of any run, and the most samples of runs with a new event in one step.
+const SAMPLING_GAP: u64 = 4;
+const SAMPLES: usize = 16;
+/// The samples are handed over at the first stall, or after so much work.
+const SAMPLING_WORK: u64 = 1 << 26;
+
+/// What it tells others.
+pub(crate) struct Outlets<'a> {
+    /// The system whose states `samples` gets: in groups of 64, each as the lanes of each bit.
+    pub(crate) sampled: &'a System,
+    pub(crate) samples: &'a OnceLock<Vec<Vec<u64>>>,
+    /// Counts the cycles of all runs.
+    pub(crate) simulated: &'a AtomicU64,
+    /// The cycles of the designs that make steps in lockstep.
+    pub(crate) cycles_of: &'a (dyn Fn(Vec<Cycle>) -> Vec<Cycle> + Sync),
+}
+
+pub(crate) struct Guided<'a> {
+    outlets: Outlets<'a>,
+    budget: Budget,
+    lanes: Lanes,
+    coverage: Coverage,
+    corpus: Corpus,
+    sampler: Option<Sampler>,
+    stimulus: Stimulus<BATCHES>,
+    /// The bits of the inputs in the last cycle, and those of each input among them.
+    bits: Vec<[u64; BATCHES]>,
+    inputs: Vec<Range<usize>>,
+    batches: Vec<Batch>,
+    random: Rng,
+    steps: u64,
+    /// The last step with a new event or a stall, and how many may follow it before the next stall.
+    quiet_since: u64,
+    patience: u64,
+}
+
+impl Engine for Guided<'_> {
+    fn advance(&mut self) -> Result<Progress, Exhausted> {
+        if let Some(point) = self.step() {
+            return Ok(Progress::Trace((self.outlets.cycles_of)(self.steps_to(point)).into()));
+        }
+        // The longer new events have kept coming, the longer it is worth waiting for more.
+        let has_stalled = self.steps - self.quiet_since > self.patience.max(self.quiet_since / 2);
+        if let Some(sampler) = self.sampler.take_if(|_| has_stalled || self.budget.work() > SAMPLING_WORK) {
+            _ = self.outlets.samples.set(sampler.finish());
+        }
+        if !has_stalled {
+            return Ok(Progress::Searching);
+        }
+        (self.quiet_since, self.patience) = (self.steps, 4 * self.patience);
+        Ok(Progress::Stalled(1))
+    }
+}
+
+impl<'a> Guided<'a> {
+    pub(crate) fn new(
+        product: &System,
+        seed: u64,
+        outlets: Outlets<'a>,
+        budget: Budget,
+    ) -> Result<Self, Exhausted> {
+        let mut lanes = Lanes::new(Circuit::new(product, &budget)?);
+        let live = &lanes.circuit.inputs;
+        let stimulus =
+            Stimulus::new(seed, live.iter().map(|(input, bits)| (bits.len() as u32, product.roles[*input])));
+        let inputs = consecutive_ranges(live.iter().map(|(_, bits)| bits.len()));
+        let bits = stimulus.blocks();
+        let corpus = Corpus::new(bits.len(), lanes.save(0), stimulus.habits(0));
+        let mut random = Rng::with_seed(!seed);
+        Ok(Self {
+            coverage: Coverage::new(&mut lanes),
+            sampler: Some(Sampler::new(&lanes.circuit, outlets.sampled)),
+            batches: (0..BATCHES).map(|_| Batch::new(Point::default(), 0, &corpus, &mut random)).collect(),
+            outlets,
+            budget,
+            lanes,
+            corpus,
+            stimulus,
+            bits,
+            inputs,
+            random,
+            steps: 0,
+            quiet_since: 0,
+            patience: QUIET_STEPS,
+        })
+    }
+
+    /// Takes every batch a cycle further, and gives a point at which an output has just differed.
+    fn step(&mut self) -> Option<Point> {
+        self.stimulus.draw_alike(&mut self.bits);
+        self.batches.iter_mut().enumerate().for_each(|(word, batch)| batch.drive(word, &mut self.bits));
+        let differs = self.lanes.step(&self.bits);
+        self.steps += 1;
+        self.outlets.simulated.fetch_add((BATCHES * RUNS) as u64, Relaxed);
+        if let Some((batch, runs)) = differs.iter().find_position(|&&runs| runs != 0) {
+            return Some(self.remember(batch, runs.trailing_zeros() as usize, self.batches[batch].cycle));
+        }
+
+        self.note_events();
+        let review_work = self.coverage.tick(&mut self.lanes, &mut self.random);
+        self.budget.spend(self.lanes.step_work() + 4 * self.bits.len() + review_work);
+        for batch in 0..BATCHES {
+            if let Some(point) = self.batches[batch].replayed() {
+                self.corpus.offer(point, || self.lanes.save(batch));
+            }
+            if self.batches[batch].is_over() {
+                self.keep_runs(batch);
+                self.restart(batch);
+            }
+        }
+        None
+    }
+
+    /// Gives each event that is worth keeping to one of its runs.
+    fn note_events(&mut self) {
+        let (first_batch, first_run) = (self.random.usize(..BATCHES), self.random.usize(..RUNS));
+        let mut sampled =
+            Vec::from_iter(self.steps.is_multiple_of(SAMPLING_GAP).then_some((first_batch, first_run)));
+        for (event, runs) in std::mem::take(&mut self.lanes.events) {
+            let rarity = self.coverage.note(event, &mut self.lanes);
+            let is_worthy = |&batch: &usize| match rarity {
+                Rarity::First => runs[batch] != 0,
+                // The first run is the replay, and what that does is known.
+                Rarity::Rare => runs[batch] != 0 && runs[batch] & 1 == 0,
+                Rarity::Common => false,
+            };
+            let Some(batch) = (first_batch..BATCHES).chain(0..first_batch).find(is_worthy) else { continue };
+            let run =
+                (runs[batch].rotate_right(first_run as u32).trailing_zeros() as usize + first_run) % RUNS;
+            self.batches[batch].note(run, event);
+            if let Rarity::First = rarity {
+                self.batches[batch].prolong();
+                sampled.push((batch, run));
+                self.quiet_since = self.steps;
+            }
+        }
+        let Some(sampler) = &mut self.sampler else { return };
+        for (batch, run) in sampled.into_iter().unique().take(SAMPLES) {
+            sampler.offer(|| self.lanes.registers(batch, run));
+        }
+    }
+
+    /// Keeps the runs of a batch that have shown anything.
+    fn keep_runs(&mut self, batch: usize) {
+        let mut events = std::mem::take(&mut self.batches[batch].events);
+        events.sort_by_key(|&(run, cycle, _)| (run, cycle));
+        for of_run in events.chunk_by(|a, b| a.0 == b.0) {
+            let (run, last, _) = of_run[of_run.len() - 1];
+            let end = self.remember(batch, run, last);
+            for of_cycle in of_run.chunk_by(|a, b| a.1 == b.1) {
+                self.coverage
+                    .keep(Point { cycle: of_cycle[0].1, ..end }, of_cycle.iter().map(|event| event.2));
+            }
+        }
+    }
+
+    /// Adds a run to the corpus, up to a cycle.
+    fn remember(&mut self, batch: usize, run: usize, cycle: usize) -> Point {
+        let (start, rows) = self.batches[batch].inputs(run, cycle);
+        Point { branch: self.corpus.add(start, rows, self.stimulus.habits(64 * batch + run)), cycle }
+    }
+
+    /// Starts a batch again, from a checkpoint some cycles before a rare event.
+    fn restart(&mut self, batch: usize) {
+        let seed = self.coverage.choose(&mut self.random);
+        // What an input causes may show only much later.
+        let mutated = if self.random.u8(..8) == 0 { 1 } else { 8 << self.random.u8(..4) };
+        let first = seed.cycle.saturating_sub(mutated);
+        let (start, state) = self.corpus.state(Point { cycle: first, ..seed });
+        self.lanes.restore(batch, state);
+        self.stimulus.imitate(batch, self.corpus.habits(seed));
+        self.batches[batch] = Batch::new(seed, start, &self.corpus, &mut self.random);
+        self.batches[batch].mutate(first, &self.inputs, &mut self.random);
+    }
+
+    /// The inputs on the way to a point.
+    fn steps_to(&self, point: Point) -> Vec<Cycle> {
+        let step = |row: Row| {
+            let mut cycle =
+                self.outlets.sampled.input_widths.iter().map(|&width| Bits::zero(width)).collect_vec();
+            for ((input, _), bits) in self.lanes.circuit.inputs.iter().zip(&self.inputs) {
+                cycle[*input] = pack(bits.clone().map(|bit| row.bit(bit)));
+            }
+            cycle
+        };
+        self.corpus.rows(0, point).into_iter().map(step).collect()
+    }
+}
+
+fn consecutive_ranges(lengths: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+    let (mut ranges, mut start) = (Vec::new(), 0);
+    for length in lengths {
+        ranges.push(start..start + length);
+        start += length;
+    }
+    ranges
+}

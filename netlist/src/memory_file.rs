@@ -1,0 +1,90 @@
+//! The files of `$readmemh` and `$readmemb`.
+
+use gatewright_dialects::seq::{MemoryInit, Shape};
+use gatewright_ir::{Bits, OpRef, Result, Sources};
+use std::path::Path;
+
+/// The addresses and words in the file of `memory`. A relative path is looked for in the working
+/// folder, as Verilog simulators do, and then beside the design.
+pub(crate) fn read(
+    memory: OpRef,
+    init: MemoryInit,
+    shape: Shape,
+    sources: &Sources,
+) -> Result<Vec<(u64, Bits)>> {
+    let given = Path::new(init.file.as_str());
+    let beside = sources
+        .position(memory.loc())
+        .and_then(|position| Some(Path::new(position.file).parent()?.join(given)));
+    let path = beside.filter(|path| !given.exists() && path.exists()).unwrap_or_else(|| given.to_owned());
+    let fail = |why: String| memory.error(format!("cannot load {}: {why}", path.display()));
+    if !std::fs::metadata(&path).map_err(|why| fail(why.to_string()))?.is_file() {
+        return Err(fail("it is not a file".into()));
+    }
+    let bytes = gatewright_ir::file::read(&path).map_err(|why| fail(why.to_string()))?;
+    parse(&String::from_utf8_lossy(&bytes), if init.is_binary { 2 } else { 16 }, shape).map_err(fail)
+}
+
+fn parse(text: &str, radix: u32, shape: Shape) -> Result<Vec<(u64, Bits)>, String> {
+    let (mut words, mut address) = (Vec::new(), 0);
+    let mut rest = text.trim_start_matches('\u{feff}').trim_start();
+    while !rest.is_empty() {
+        let fail = |why: String| {
+            format!("line {}: {why}", text[..text.len() - rest.len()].matches('\n').count() + 1)
+        };
+        let after = if rest.starts_with("//") {
+            rest.split_once('\n').map_or("", |(_, after)| after)
+        } else if let Some(comment) = rest.strip_prefix("/*") {
+            comment.split_once("*/").ok_or_else(|| fail("this comment does not end".into()))?.1
+        } else {
+            let end = rest.char_indices().skip(1).find(|&(_, c)| c.is_whitespace() || c == '/');
+            let (token, after) = rest.split_at(end.map_or(rest.len(), |(index, _)| index));
+            let number = |digits: &str, radix| {
+                let digits = digits.replace('_', "").replace(['x', 'X', 'z', 'Z'], "0");
+                Bits::parse(&digits, radix)
+                    .ok_or_else(|| fail(format!("`{token}` is no number in base {radix}")))
+            };
+            if let Some(digits) = token.strip_prefix('@') {
+                address = number(digits, 16)?.to_u64().unwrap_or(u64::MAX);
+            } else {
+                let word = number(token, radix)?;
+                if word.significant_bits() > shape.width {
+                    return Err(fail(format!("`{token}` does not fit in {} bits", shape.width)));
+                }
+                if address >= shape.depth {
+                    return Err(fail(format!("`{token}` is beyond the memory's {} words", shape.depth)));
+                }
+                words.push((address, word.resize(shape.width)));
+                address += 1;
+            }
+            after
+        };
+        rest = after.trim_start();
+    }
+    Ok(words)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(text: &str) -> Result<Vec<(u64, u64)>, String> {
+        let words = parse(text, 16, Shape { depth: 8, width: 8, lanes: None })?;
+        Ok(words.iter().map(|(address, word)| (*address, word.to_u64().unwrap())).collect())
+    }
+
+    #[test]
+    fn addresses_and_comments() {
+        assert_eq!(
+            words("\u{feff}1_0 // one\r\n@6 /* two\n */ fx/**/2"),
+            Ok(vec![(0, 16), (6, 0xf0), (7, 2)])
+        );
+    }
+
+    #[test]
+    fn faults_name_their_line() {
+        assert_eq!(words("0\n100").unwrap_err(), "line 2: `100` does not fit in 8 bits");
+        assert_eq!(words("@8 1").unwrap_err(), "line 1: `1` is beyond the memory's 8 words");
+        assert_eq!(words("\n\n0g").unwrap_err(), "line 3: `0g` is no number in base 16");
+    }
+}

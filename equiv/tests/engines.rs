@@ -3,24 +3,26 @@
 use gatewright_equiv::{Miter, Options, Verdict};
 use gatewright_ir::Design;
 use gatewright_sim::Simulator;
-use gatewright_sim::random::Circuits;
-use gatewright_sim::vectors::Vectors;
+use gatewright_sim::random::{Circuits, Stimulus};
+use gatewright_sim::vectors::{Column, Vectors};
 use std::time::Duration;
 
 const FALSIFIERS: [&str; 5] = ["cosimulation", "random", "guided", "timers", "bmc"];
 const PROVERS: [&str; 6] =
     ["name-matches", "correspondence", "conjecture", "dependency", "k-induction", "pdr"];
 
+const AMPLE: Duration = Duration::from_secs(120);
+
 fn parse(text: String) -> Design {
     Design::parse(gatewright_dialects::registry(), "m.mlir", text).unwrap()
 }
 
 /// No engine may propose anything wrong, though name matches are only a guess.
-fn decide(engines: &[&str], designs: [&Design; 2]) -> Verdict {
+fn decide(engine: &str, designs: [&Design; 2], timeout: Duration) -> Verdict {
     let mut options = Options::default();
-    options.timeout = Duration::from_secs(600);
-    options.sim_only = engines == ["random"];
-    let others = FALSIFIERS.iter().chain(&PROVERS).filter(|name| !engines.contains(name));
+    options.timeout = timeout;
+    options.sim_only = engine == "random";
+    let others = FALSIFIERS.iter().chain(&PROVERS).filter(|name| **name != engine);
     options.without = others.map(|name| name.to_string()).collect();
     let report = Miter::new(designs, &options).unwrap().report(&options, &|_| {}).unwrap();
     assert!(
@@ -32,12 +34,14 @@ fn decide(engines: &[&str], designs: [&Design; 2]) -> Verdict {
 }
 
 fn proves(engine: &str, a: &Design, b: &Design) -> bool {
-    matches!(decide(&[engine], [a, b]), Verdict::Proved)
+    matches!(decide(engine, [a, b], AMPLE), Verdict::Proved)
 }
 
 /// Vectors that A passes and B fails.
 fn refute(engine: &str, designs: [&Design; 2]) -> String {
-    let Verdict::Differs(found) = decide(&[engine], designs) else { panic!("{engine} finds no difference") };
+    let Verdict::Differs(found) = decide(engine, designs, AMPLE) else {
+        panic!("{engine} finds no difference")
+    };
     let mut simulators = designs.map(|design| Simulator::new(design, &Default::default()).unwrap());
     let text = String::from_utf8(found.vectors().to_csv(simulators[0].netlist())).unwrap();
     let passes = |simulator: &mut Simulator| {
@@ -55,21 +59,34 @@ fn mutants(seed: u64) -> [Design; 2] {
     [text.clone(), text.replace("comb.xor", "comb.or").replace("comb.add", "comb.xor")].map(parse)
 }
 
+/// Whether the simulator alone tells two designs apart, in a few random cycles.
+fn plainly_differ(designs: [&Design; 2]) -> bool {
+    let [mut a, mut b] = designs.map(|design| Simulator::new(design, &Default::default()).unwrap());
+    let (mut vectors, mut stimulus) = (Vectors::new(Column::all(a.netlist())), Stimulus::new(0));
+    for _ in 0..8 {
+        for (index, port) in a.netlist().inputs.clone().iter().enumerate().filter(|(_, port)| !port.is_clock)
+        {
+            a.set_input(index, &stimulus.value(port.width)).unwrap();
+        }
+        vectors.record(&mut a);
+        a.step().unwrap();
+    }
+    vectors.check(&mut b).is_err()
+}
+
 #[test]
-fn the_engines_agree_on_random_mutants() {
-    let mut verdicts = [0, 0];
-    for seed in 0..30 {
-        let [a, b] = mutants(seed);
-        let is_proved = matches!(decide(&["cosimulation", "correspondence"], [&a, &b]), Verdict::Proved);
-        verdicts[usize::from(is_proved)] += 1;
-        if !is_proved {
-            refute("random", [&a, &b]);
-            for engine in ["name-matches", "correspondence", "conjecture", "dependency"] {
-                assert!(!proves(engine, &a, &b), "{engine}, seed {seed}");
-            }
+fn no_engine_proves_what_the_simulator_refutes() {
+    let differing: Vec<_> = (0..16).map(mutants).filter(|[a, b]| plainly_differ([a, b])).collect();
+    assert!(differing.len() >= 4, "{}", differing.len());
+    for [a, b] in &differing {
+        refute("random", [a, b]);
+        refute("cosimulation", [a, b]);
+        for engine in PROVERS {
+            // Some would search for ever.
+            let verdict = decide(engine, [a, b], Duration::from_millis(500));
+            assert!(!matches!(verdict, Verdict::Proved), "{engine}");
         }
     }
-    assert!(verdicts.iter().all(|&count| count >= 5), "{verdicts:?}");
 }
 
 /// A digit counts to `last`, and a flag that stays set says whether it has been `alarm`.

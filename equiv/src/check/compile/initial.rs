@@ -40,14 +40,18 @@ pub(super) fn first_lost(miter: &Miter, needs_all: bool) -> Option<String> {
     let [paths_a, paths_b] =
         [(0, &a), (1, &b)].map(|(side, all)| all.iter().map(|state| path(side, state)).collect_vec());
     let partners = partners([&paths_a, &paths_b], RENAMED);
-    let partner = |position: usize| partners[position].filter(|&other| a[other].bits == b[position].bits);
+    let instances = names::instances(&miter.sides);
+    // Paths with the same letters, such as `u1.r` and `u2.r`, may be of different instances.
+    let is_same = |of_a: &State, of_b: &State| {
+        of_a.bits == of_b.bits && instances[of_b.name.instance as usize] == Some(of_a.name.instance as usize)
+    };
+    let partner = |position: usize| partners[position].filter(|&other| is_same(&a[other], &b[position]));
 
     // State without a partner may be any of its instance's that has none either.
     let paired: FxHashSet<usize> = (0..b.len()).filter_map(partner).collect();
     let unpaired =
         a.iter().enumerate().filter(|(position, state)| !paired.contains(position) && !state.is_all_given());
     let excused: FxHashSet<usize> = unpaired.map(|(_, state)| state.name.instance as usize).collect();
-    let instances = names::instances(&miter.sides);
 
     // A variable whose writes are all out of range is no state in A, but may be in B, where that is less plain.
     let is_signal_of_a = |path: &String| {

@@ -3,8 +3,9 @@
 pub(crate) mod blame;
 pub(crate) mod compile;
 
-use crate::check::blame::{blame, lock};
+use crate::check::blame::blame;
 use crate::miter::bench::Bench;
+use crate::portfolio::lock;
 use crate::{Counterexample, Miter, Options, Verdict};
 use gatewright_dialects::becomes_module;
 use gatewright_dialects::hw::{self, InstanceGraph};

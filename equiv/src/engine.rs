@@ -20,7 +20,7 @@ pub(crate) enum Progress {
     Stalled(u64),
     /// It goes on, and has found that no claim fails in so many steps from the start.
     HoldsTo(usize),
-    /// It ends, unless this leaves some claims open.
+    /// It ends, unless this is an invariant that passes its check and leaves some claims open.
     Certificate(Certificate),
     /// It ends with a run that fails a claim.
     Trace(Trace),

@@ -64,6 +64,8 @@ pub struct Miter<'a> {
     /// None if it has been made of netlists.
     designs: Option<[&'a Design; 2]>,
     options: Options,
+    /// Whether A has [shadows](undefined::with_shadows), so that B is free where A is undefined.
+    has_shadows: bool,
     pub(crate) sides: [Netlist; 2],
     /// For each side, the words that an output depends on.
     pub(crate) live: [Vec<bool>; 2],
@@ -85,10 +87,10 @@ impl<'a> Miter<'a> {
             _ => elaborate(designs, side, options, false),
         };
         let (a, b) = rayon::join(|| elaborate(0), || elaborate(1));
-        Ok(Self { designs: Some(designs), ..Self::of_netlists([a?, b?], options)? })
+        Ok(Self { designs: Some(designs), ..Self::of_netlists([a?, b?], options, options.frees_undefined)? })
     }
 
-    pub(crate) fn of_netlists(sides: [Netlist; 2], options: &Options) -> Result<Self> {
+    pub(crate) fn of_netlists(sides: [Netlist; 2], options: &Options, has_shadows: bool) -> Result<Self> {
         let mut differences = Vec::new();
         // A tool may drop a black box that has no inputs, and on which nothing depends.
         let used = sides.each_ref().map(|side| side.influence(side.outputs.iter().map(|port| port.word)));
@@ -100,10 +102,8 @@ impl<'a> Miter<'a> {
             is_needed,
             &mut differences,
         );
-        let own_outputs =
-            if options.frees_undefined { sides[0].outputs.len() / 2 } else { sides[0].outputs.len() };
         let mut outputs = pair(
-            [&sides[0].outputs[..own_outputs], &sides[1].outputs],
+            [undefined::without_shadows(&sides[0].outputs, has_shadows), &sides[1].outputs],
             ["output", "input"],
             |_, _| true,
             &mut differences,
@@ -120,6 +120,7 @@ impl<'a> Miter<'a> {
         let mut miter = Self {
             designs: None,
             options: options.clone(),
+            has_shadows,
             sides,
             live: Default::default(),
             inputs,
@@ -144,7 +145,8 @@ impl<'a> Miter<'a> {
 
     /// The position in A of the output that says which bits of this one are undefined, if those are free.
     fn shadow_output(&self, output: usize) -> Option<usize> {
-        self.options.frees_undefined.then(|| self.sides[0].outputs.len() / 2 + self.outputs[output][0])
+        let own = undefined::without_shadows(&self.sides[0].outputs, self.has_shadows);
+        self.has_shadows.then(|| own.len() + self.outputs[output][0])
     }
 
     /// The words of a side that a comparison of the outputs reads.
@@ -162,12 +164,11 @@ impl<'a> Miter<'a> {
 
     /// The bits in the memories that an output depends on.
     pub(crate) fn memory_bits(&self) -> u64 {
-        let sides = self.sides.iter().zip(&self.live);
-        let memories = sides.flat_map(|(side, live)| side.memories.iter().zip(live_memories(side, live)));
-        memories
-            .filter(|(_, is_live)| *is_live)
-            .map(|(memory, _)| memory.depth * u64::from(memory.width))
-            .sum()
+        let of_side = |side: usize| {
+            let live = live_memories(&self.sides[side], &self.live[side]);
+            live.into_iter().positions(|is_live| is_live).map(move |index| self.bits_of_memory(side, index))
+        };
+        of_side(0).chain(of_side(1)).fold(0, u64::saturating_add)
     }
 
     /// The inputs that are clocks.
@@ -220,12 +221,17 @@ impl<'a> Miter<'a> {
 
     /// The same with ones for what is undefined, if anything may be.
     fn with_other_undefined(&self) -> Option<Self> {
-        let designs = self.designs.filter(|_| !self.options.frees_undefined)?;
+        let designs = self.designs.filter(|_| !self.has_shadows)?;
         let [a, b] = [0, 1].map(|side| elaborate(designs, side, &self.options, true).ok());
-        let sides = [a?, b?].map(undefined::with_free_undefined);
+        self.with_ones_for_undefined([a?, b?])
+    }
+
+    /// The same, given both sides once more, in which an X is an input.
+    pub(crate) fn with_ones_for_undefined(&self, sides: [Netlist; 2]) -> Option<Self> {
+        let sides = sides.map(undefined::with_free_undefined);
         sides.iter().any(undefined::reaches_output).then_some(())?;
-        let other =
-            Self::of_netlists(sides.map(|side| undefined::tied_to(side, true)), &self.options).ok()?;
+        let sides = sides.map(|side| undefined::tied_to(side, true));
+        let other = Self::of_netlists(sides, &self.options, false).ok()?;
         (other.inputs.len() == self.inputs.len() && other.outputs.len() == self.outputs.len())
             .then_some(other)
     }

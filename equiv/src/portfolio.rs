@@ -40,6 +40,11 @@ pub(crate) enum Finding {
     HoldsTo(usize),
 }
 
+/// A thread that has panicked with the lock ends the run anyway.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Fails unless each of `names` is one of `engines`.
 pub(crate) fn require_engines(names: &[String], engines: &[&str]) -> Result<()> {
     let Some(name) = names.iter().find(|name| !engines.contains(&name.as_str())) else { return Ok(()) };
@@ -178,7 +183,7 @@ impl<'a> Portfolio<'a> {
     }
 
     fn race(&self) -> MutexGuard<'_, Race<'a>> {
-        self.race.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.race)
     }
 
     fn use_all_threads<'s>(&'s self, scope: &rayon::Scope<'s>, is_confirmed: Judge<'s>) {
@@ -251,8 +256,11 @@ impl<'a> Portfolio<'a> {
 
     /// Says whether it has passed.
     fn check_certificate(&self, position: usize, certificate: Certificate) -> bool {
-        let (budget, nothing) = (self.race().entrants[position].budget.clone(), Lemma::nothing(self.system));
-        let result = certify(self.system, self.lemma.get().unwrap_or(&nothing), certificate, &budget);
+        let budget = self.race().entrants[position].budget.clone();
+        let result = match self.lemma.get() {
+            Some(known) => certify(self.system, known, certificate, &budget),
+            None => certify(self.system, &Lemma::nothing(self.system), certificate, &budget),
+        };
         let mut race = self.race();
         let entrant = &mut race.entrants[position];
         entrant.stats.rejected += u64::from(matches!(result, Err(Refusal::Wrong)));

@@ -37,8 +37,8 @@ fn proves(engine: &str, a: &Design, b: &Design) -> bool {
     matches!(decide(engine, [a, b], AMPLE), Verdict::Proved)
 }
 
-/// Vectors that A passes and B fails.
-fn refute(engine: &str, designs: [&Design; 2]) -> String {
+/// Vectors that A passes and B fails, and the cycle in which it does.
+fn refute(engine: &str, designs: [&Design; 2]) -> (String, u64) {
     let Verdict::Differs(found) = decide(engine, designs, AMPLE) else {
         panic!("{engine} finds no difference")
     };
@@ -48,7 +48,7 @@ fn refute(engine: &str, designs: [&Design; 2]) -> String {
         Vectors::parse("v.csv", &text, simulator.netlist()).unwrap().check(simulator).is_ok()
     };
     assert_eq!(simulators.each_mut().map(passes), [true, false]);
-    text
+    (text, found.cycle())
 }
 
 /// A random circuit, and the same with other ops.
@@ -81,6 +81,7 @@ fn no_engine_proves_what_the_simulator_refutes() {
     for [a, b] in &differing {
         refute("random", [a, b]);
         refute("cosimulation", [a, b]);
+        refute("guided", [a, b]);
         for engine in PROVERS {
             // Some would search for ever.
             let verdict = decide(engine, [a, b], Duration::from_millis(500));
@@ -118,8 +119,8 @@ fn only_values_that_cannot_be_reached_are_proved_away() {
         assert!(proves(engine, &digit(9, 11), &digit(9, 14)), "{engine}");
         assert!(!proves(engine, &digit(11, 11), &digit(11, 14)), "{engine}");
     }
-    // The header, and a row for each cycle up to the one after the digit has become 11.
-    assert_eq!(refute("bmc", [&digit(11, 11), &digit(11, 14)]).lines().count(), 14);
+    // That is the cycle after the digit has become 11.
+    assert_eq!(refute("bmc", [&digit(11, 11), &digit(11, 14)]).1, 12);
 }
 
 /// B writes a cycle late, at the complement of the address, and forwards what it is about to write.
@@ -183,6 +184,8 @@ fn a_lock_is_opened_a_byte_at_a_time() {
             ))
     };
     refute("guided", [&design(1), &design(2)]);
+    let same = decide("guided", [&design(1), &design(1)], Duration::from_millis(500));
+    assert!(!matches!(same, Verdict::Differs(_)));
 }
 
 /// While `d` is 3, a timer expires every 2^17 cycles, and the output says whether it has so many times.
@@ -210,6 +213,7 @@ fn timers_are_waited_out() {
         ))
     };
     let (a, b) = (design(3), design(4));
-    let text = refute("timers", [&a, &b]);
+    let (text, cycle) = refute("timers", [&a, &b]);
+    assert!(cycle >= 3 << 17 && cycle.is_multiple_of(1 << 17), "{cycle}");
     assert!(text.starts_with("d,o,*\n") && text.lines().count() < 200, "{text}");
 }

@@ -1,18 +1,15 @@
 //! Finds the pass of a pipeline that has changed what a design does.
 
+use crate::portfolio::lock;
 use gatewright_ir::file::Staged;
 use gatewright_ir::pass::{Instrumentation, PassEvent, PassManager, Pipeline, Reproducer};
 use gatewright_ir::{Design, Diagnostic, Result};
 use itertools::Itertools;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 /// How many of the modules that a pass has changed get named.
 const NAMED: usize = 4;
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Runs `pipeline` on a copy of `input`, and gives an error that names the first pass after which
 /// the design `is_wrong`, and then the `effect`. The file `reproducer` gets the design from before

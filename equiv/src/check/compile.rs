@@ -113,11 +113,14 @@ impl Compile {
                     self.reproducer.as_deref(),
                 )));
             }
-            let counterexample = match comparison.miter.decide(&self.options, &|_| {})? {
+            let mut counterexample = match comparison.miter.decide(&self.options, &|_| {})? {
                 Verdict::Proved => return Ok(Judgement::Proved(comparison.gaps)),
                 Verdict::Undecided(reached) => return Ok(undecided("the passes are", top, &reached)),
                 Verdict::Differs(counterexample) => counterexample,
             };
+            if let Some(other) = self.with_other_undefined(&comparison.miter, [input, lowered], top) {
+                counterexample.try_other_undefined(&other);
+            }
             let (compile, original, trace) = (self.clone(), input.clone(), counterexample.trace.clone());
             // Between two passes, a design may be in a form that cannot be simulated.
             let is_wrong = move |design: &Design| {
@@ -217,6 +220,17 @@ impl Compile {
         self.pair([a?, b?])
     }
 
+    /// The miter of two designs, with ones for what is undefined.
+    fn with_other_undefined<'a>(
+        &self,
+        miter: &Miter<'a>,
+        designs: [&Design; 2],
+        top: Ident,
+    ) -> Option<Miter<'a>> {
+        let [a, b] = designs.map(|design| self.elaborate(design, top, true).ok());
+        miter.with_ones_for_undefined(self.pair([a?, b?]).ok()?.miter.sides)
+    }
+
     fn pair<'a>(&self, mut sides: [Netlist; 2]) -> Result<Comparison<'a>> {
         names::restore_ports(&mut sides);
         let assertions = assertions::make_outputs(&mut sides);
@@ -229,7 +243,7 @@ impl Compile {
             .chain(liveness.iter().copied().map(Gap::liveness))
             .collect();
         sides.iter_mut().for_each(Netlist::remove_tasks);
-        Ok(Comparison { miter: Miter::of_netlists(sides, &self.options)?, assertions, gaps })
+        Ok(Comparison { miter: Miter::of_netlists(sides, &self.options, false)?, assertions, gaps })
     }
 }
 

@@ -57,6 +57,13 @@ pub(crate) struct Outlets<'a> {
     pub(crate) cycles_of: &'a (dyn Fn(Vec<Cycle>) -> Vec<Cycle> + Sync),
 }
 
+/// However guided simulation ends, nobody waits for its samples after that.
+impl Drop for Outlets<'_> {
+    fn drop(&mut self) {
+        self.samples.get_or_init(Vec::new);
+    }
+}
+
 pub(crate) struct Guided<'a> {
     outlets: Outlets<'a>,
     budget: Budget,

@@ -5,7 +5,6 @@ use super::stimulus::Stimulus;
 use crate::budget::{Budget, Exhausted};
 use crate::engine::{Engine, Progress};
 use crate::model::aig::{Lit, skewed};
-use crate::model::blast::pack;
 use crate::model::lanes::WIDE;
 use crate::model::lanes::block::Block;
 use crate::model::lanes::program::{Program, value};
@@ -86,9 +85,7 @@ impl<'a> Random<'a> {
             stimulus.draw(&mut slots[program.inputs()]);
             program.stretches.iter().for_each(|stretch| program.run(stretch, slots));
             if value(slots, program.place(self.assumed)).has(lane) {
-                let mut bits = slots[program.inputs()].iter().map(|&slot| Block(slot).has(lane));
-                let word = |&width: &u32| pack(bits.by_ref().take(width as usize));
-                cycles.push(self.system.input_widths.iter().map(word).collect());
+                cycles.push(stimulus.cycle_of_lane(&slots[program.inputs()], lane));
             }
             if value(slots, program.place(self.fails)).has(lane) {
                 return Trace::new(&self.system, &state, cycles);

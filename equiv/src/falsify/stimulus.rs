@@ -75,15 +75,20 @@ impl<const WORDS: usize> Stimulus<WORDS> {
         vec![[0; WORDS]; self.habits.iter().map(|habit| habit.width).sum()]
     }
 
-    /// Draws so many cycles, and gives those of one lane.
-    pub(crate) fn cycles(mut self, length: usize, lane: usize) -> Vec<Cycle> {
+    /// Draws so many cycles, and gives those of the first lane.
+    pub(crate) fn cycles(mut self, length: usize) -> Vec<Cycle> {
         let mut blocks = self.blocks();
         let cycle = |_| {
             self.draw(&mut blocks);
-            let mut bits = blocks.iter().map(|&block| Block(block).has(lane));
-            self.habits.iter().map(|habit| pack(bits.by_ref().take(habit.width))).collect()
+            self.cycle_of_lane(&blocks, 0)
         };
         (0..length).map(cycle).collect()
+    }
+
+    /// The inputs that one lane has among bits that have been drawn.
+    pub(crate) fn cycle_of_lane(&self, blocks: &[[u64; WORDS]], lane: usize) -> Cycle {
+        let mut bits = blocks.iter().map(|&block| Block(block).has(lane));
+        self.habits.iter().map(|habit| pack(bits.by_ref().take(habit.width))).collect()
     }
 
     fn change_habits(&mut self, lanes: Block<WORDS>) {

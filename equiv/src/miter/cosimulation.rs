@@ -4,10 +4,10 @@
 use super::bench::Bench;
 use super::product::Twins;
 use crate::budget::{Budget, Exhausted};
-use crate::check::blame::lock;
 use crate::engine::{Engine, Progress};
 use crate::falsify::random::LENGTHS;
 use crate::falsify::stimulus::Stimulus;
+use crate::portfolio::lock;
 use crate::trace::Trace;
 use fastrand::Rng;
 use gatewright_ir::Bits;
@@ -43,7 +43,7 @@ impl Engine for Cosimulation<'_, '_> {
 
 impl Bench<'_> {
     fn random_trace(&self, seed: u64, length: usize) -> Trace {
-        Stimulus::<1>::new(seed, self.miter.input_roles()).cycles(length, 0).into()
+        Stimulus::<1>::new(seed, self.miter.input_roles()).cycles(length).into()
     }
 
     /// Those of some twins that a few random runs leave with different words, as when synthesis has

@@ -25,6 +25,9 @@ pub struct Counterexample {
     pub(crate) trace: Box<Trace>,
     vectors: Vectors,
     output: Ident,
+    /// The position of that output in the miter, and how many rows are compared.
+    position: usize,
+    looks: usize,
     names: Vec<Ident>,
     /// The last rows that are compared, each with what A and B have at `output`.
     values: Vec<(usize, [Bits; 2])>,
@@ -78,20 +81,28 @@ impl Counterexample {
         let names = inputs.iter().map(|&index| miter.input(index).name).collect();
         let values =
             seen.into_iter().map(|(row, mut outputs)| (row, outputs.swap_remove(output))).collect_vec();
-        let replay = |miter: Miter| {
-            let mut rows = 1..;
-            Bench::new(&miter).ok()?.run(&trace, |row| {
-                if rows.next() == Some(looks) {
-                    Break(outputs(&miter, row.simulators, output))
-                } else {
-                    Continue(())
-                }
-            })
-        };
-        let is_other = |other| values.last().is_none_or(|(_, last)| *last != other);
-        let is_undefined = miter.with_other_undefined().and_then(replay).is_some_and(is_other);
-        let (output, missing_reset) = (miter.output(output).name, missing_reset(bench, &trace));
-        Some(Self { trace: trace.into(), vectors, output, names, values, is_undefined, missing_reset })
+        Some(Self {
+            missing_reset: missing_reset(bench, &trace),
+            trace: trace.into(),
+            vectors,
+            output: miter.output(output).name,
+            position: output,
+            looks,
+            names,
+            values,
+            is_undefined: false,
+        })
+    }
+
+    /// Runs it on a miter that has other values for what is undefined, to see if it rests on those.
+    pub(crate) fn try_other_undefined(&mut self, other: &Miter) {
+        let Ok(mut bench) = Bench::new(other) else { return };
+        let mut rows = 1..;
+        let seen = bench.run(&self.trace, |row| match rows.next() == Some(self.looks) {
+            true => Break(outputs(other, row.simulators, self.position)),
+            false => Continue(()),
+        });
+        self.is_undefined = seen.is_some_and(|seen| self.values.last().is_none_or(|(_, last)| *last != seen));
     }
 
     /// Whether the output that differs depends on a result that CIRCT leaves undefined, and that is

@@ -8,13 +8,12 @@ use super::timers::Timers;
 use super::{Miter, Options};
 use crate::budget::{Budget, Exhausted, deadline_after};
 use crate::certify::{Certificate, Lemma, Refusal, certify};
-use crate::check::blame::lock;
 use crate::falsify::bmc::Bmc;
 use crate::falsify::guided::{self, Guided, Outlets};
 use crate::falsify::random::Random;
 use crate::model::classes::Classes;
 use crate::model::system::System;
-use crate::portfolio::{EngineStats, Finding, Portfolio, require_engines};
+use crate::portfolio::{EngineStats, Finding, Portfolio, lock, require_engines};
 use crate::prove::conjecture::Conjecture;
 use crate::prove::correspondence::Correspondence;
 use crate::prove::dependency::Dependency;
@@ -159,8 +158,11 @@ impl Miter<'_> {
             Finding::HoldsTo(depth) => undecided(depth),
             Finding::Trace(trace) => {
                 progress(Stage::Shrinking);
-                let counterexample = Counterexample::confirm(&mut lock(search.bench()?), trace, deadline);
-                counterexample.map_or_else(|| undecided(0), Verdict::Differs)
+                let mut found = Counterexample::confirm(&mut lock(search.bench()?), trace, deadline);
+                if let Some((found, other)) = found.as_mut().zip(self.with_other_undefined()) {
+                    found.try_other_undefined(&other);
+                }
+                found.map_or_else(|| undecided(0), Verdict::Differs)
             }
         };
         Ok(Report { verdict, engines })
@@ -224,7 +226,7 @@ impl<'a> Search<'a> {
             });
         }
         // The overlay of the designs has no place for shadows.
-        if self.uses("guided") && !self.options.frees_undefined {
+        if self.uses("guided") && !miter.has_shadows {
             portfolio.add("guided", 1, |budget| {
                 let product = miter.product(Product::InLockstep(guided::SMALL_MEMORY), &self.twins);
                 Guided::new(

@@ -2,7 +2,7 @@
 
 use super::Miter;
 use super::name_matches::{Side, name_matches};
-use super::undefined::resolve;
+use super::undefined::{resolve, without_shadows};
 use crate::model::clocks::{Clocking, Phases};
 use crate::model::settle::Settler;
 use crate::model::system::{Claim, System, live_memories, plain};
@@ -78,7 +78,7 @@ impl Miter<'_> {
         let registers_of_a = side_a.homes.clone();
         system.name_matches = name_matches(&system, [side_a, side_b]);
         let twins = twins.iter().filter_map(|&[a, b]| Some([a, homes[0][a]?, homes[1][b]?])).collect_vec();
-        if self.options.frees_undefined {
+        if self.has_shadows {
             resolve_registers(&mut system, &registers_of_a);
             for &[position, a, b] in &twins {
                 let shadow = homes[0][self.own_memories(0) + position];
@@ -101,8 +101,7 @@ impl Miter<'_> {
 
     /// How many memories of a side are no shadows.
     fn own_memories(&self, side: usize) -> usize {
-        let count = self.sides[side].memories.len();
-        if side == 0 && self.options.frees_undefined { count / 2 } else { count }
+        without_shadows(&self.sides[side].memories, side == 0 && self.has_shadows).len()
     }
 }
 
@@ -112,7 +111,7 @@ fn resolve_registers(system: &mut System, homes: &[Option<usize>]) {
     let offsets = system.offsets();
     let partners: FxHashMap<u32, u32> =
         system.name_matches.iter().map(|&[a, b]| (a.min(b), a.max(b))).collect();
-    let (own, shadows) = homes.split_at(homes.len() / 2);
+    let (own, shadows) = homes.split_at(without_shadows(homes, true).len());
     for (home, shadow) in own.iter().zip(shadows).filter_map(|(&home, &shadow)| home.zip(shadow)) {
         let next_of_partner = |bit: usize| {
             let bit = partners.get(&(bit as u32)).map_or(bit, |&partner| partner as usize);

@@ -250,7 +250,7 @@ impl Search<'_> {
     fn burst(&mut self, base: Cycle) -> Vec<Cycle> {
         let (lasts, mut cycle, mut cycles) = (self.random.bool(), base.clone(), Vec::new());
         let stimulus = Stimulus::<1>::new(self.random.u64(..), self.miter.input_roles());
-        for drawn in stimulus.cycles(self.random.usize(1..=MARGIN as usize + 2), 0) {
+        for drawn in stimulus.cycles(self.random.usize(1..=MARGIN as usize + 2)) {
             for _ in 0..[0, 0, 1, 1, 2, base.len()][self.random.usize(..6)] {
                 let input = self.random.usize(..base.len());
                 cycle[input] = if cycle[input].width() == 1 { !&cycle[input] } else { drawn[input].clone() };

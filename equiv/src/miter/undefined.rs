@@ -4,7 +4,7 @@
 
 mod shadows;
 
-pub(super) use shadows::{resolve, with_shadows};
+pub(super) use shadows::{resolve, with_shadows, without_shadows};
 
 use gatewright_dialects::comb::Predicate;
 use gatewright_dialects::word::{Prim, Word, Words};

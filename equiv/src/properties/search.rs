@@ -10,7 +10,7 @@ use crate::falsify::bmc::Bmc;
 use crate::falsify::random::Random;
 use crate::model::classes::Classes;
 use crate::model::unroll::Start;
-use crate::portfolio::{Finding, Portfolio};
+use crate::portfolio::{Finding, Portfolio, lock};
 use crate::prove::induction::Induction;
 use crate::prove::pdr::PdrEngine;
 use crate::sat::unrolling::Unrolling;
@@ -18,7 +18,7 @@ use crate::trace::Trace;
 use crate::trace::replay::Replay;
 use gatewright_ir::{Diagnostic, Result};
 use std::sync::atomic::AtomicU64;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::Instant;
 
 pub(super) const ENGINES: &[&str] = &["bmc", "pdr", "k-induction", "random"];
@@ -90,10 +90,7 @@ impl<'a> Search<'a> {
         let replay = OnceLock::new();
         let is_confirmed = |trace: &Trace| {
             let replay = replay.get_or_init(|| Replay::new(problem, group).map(Mutex::new));
-            let fails = |replay: &Mutex<Replay>| {
-                !replay.lock().unwrap_or_else(PoisonError::into_inner).failing(trace).is_empty()
-            };
-            replay.as_ref().is_ok_and(fails)
+            replay.as_ref().is_ok_and(|replay| !lock(replay).failing(trace).is_empty())
         };
         let (finding, stats) = self.race(group, work, is_confirmed);
         stats.into_iter().for_each(|stats| self.count(stats));
@@ -115,7 +112,7 @@ impl<'a> Search<'a> {
             Finding::Trace(trace) => {
                 (self.on_settling)();
                 let replay = replay.expect("the trace has been confirmed");
-                let mut replay = replay.into_inner().unwrap_or_else(PoisonError::into_inner);
+                let mut replay = lock(&replay);
                 for property in replay.failing(&trace) {
                     if let Some(failure) = replay.confirm(&trace, property, *deadline) {
                         self.outcomes[property] = Outcome::Fails(failure);

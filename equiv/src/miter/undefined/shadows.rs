@@ -36,6 +36,11 @@ pub(in crate::miter) fn with_shadows(netlist: Netlist) -> Netlist {
     tied_to(netlist, false)
 }
 
+/// The outputs, registers or memories of a netlist that are its own. The shadows follow them.
+pub(in crate::miter) fn without_shadows<T>(all: &[T], has_shadows: bool) -> &[T] {
+    if has_shadows { &all[..all.len() / 2] } else { all }
+}
+
 /// `own`, with the bits of `other` where its `shadow` is set.
 pub(in crate::miter) fn resolve(graph: &mut Graph, own: Word, shadow: Word, other: Word) -> Word {
     let differences = graph.apply(Prim::Xor, &[own, other]);

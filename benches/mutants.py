@@ -9,6 +9,7 @@ Exits with 1 if one does not.
 import argparse
 import random
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -122,6 +123,16 @@ def outcomes(
                     yield mutant, result
 
 
+def save(queue: Iterator[Mutant], folder: Path, seconds: float) -> None:
+    """Writes mutants to files, and prints the arguments that compare each with its design."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, mutant in enumerate(queue):
+        path = folder / f"{number}.mlir"
+        path.write_text(mutant.text)
+        words = ["equiv", str(mutant.design), str(path), "--top", mutant.top, "-j1", f"--timeout={seconds}"]
+        print(shlex.join(words))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("designs", nargs="+", type=Path, metavar="DESIGN.mlir")
@@ -131,10 +142,14 @@ def main() -> None:
     parser.add_argument("--timeout", type=float, default=10, help="seconds for each comparison")
     parser.add_argument("--local", action="store_true", help="compare the module of the op, not the top")
     parser.add_argument("--jobs", type=int, default=1, help="comparisons at a time")
+    parser.add_argument("--save", type=Path, metavar="DIR", help="only write the mutants, for engines.py")
     options = parser.parse_args()
     tally: Counter[str] = Counter()
     by_design: defaultdict[Path, Counter[str]] = defaultdict(Counter)
     queue = mutants(options.designs, options.seed, is_local=options.local)
+    if options.save:
+        save(islice(queue, options.count), options.save, options.timeout)
+        return
     outcome_of = partial(judge_apart, options.binary.resolve(), seconds=options.timeout)
     for mutant, outcome in outcomes(queue, options.count, options.jobs, outcome_of):
         tally[outcome] += 1

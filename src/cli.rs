@@ -4,6 +4,7 @@ mod calyx;
 mod calyx_run;
 mod cell_models;
 mod check;
+mod cocotb;
 mod cone;
 mod depfile;
 mod engines;
@@ -19,9 +20,12 @@ mod session;
 #[cfg(unix)]
 mod signals;
 mod sim;
+mod simulation;
+mod sources;
 mod verilog;
 mod watchdog;
 mod waveform;
+mod yosys;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use gatewright_ir::{Diagnostic, Registry, Result};
@@ -45,6 +49,8 @@ enum Command {
     Calyx(calyx::Calyx),
     Opt(opt::Opt),
     Sim(sim::Sim),
+    Cocotb(cocotb::Cocotb),
+    CocotbFiles(cocotb::CocotbFiles),
     Equiv(equiv::Equiv),
     Prove(prove::Prove),
     Cone(cone::Cone),
@@ -89,6 +95,8 @@ pub fn main(registry: Registry) -> ExitCode {
         }
         Command::Opt(command) => command.run(session),
         Command::Sim(command) => command.run(session),
+        Command::Cocotb(command) => command.run(session),
+        Command::CocotbFiles(command) => command.run(session),
         Command::Equiv(command) => command.run(session),
         Command::Prove(command) => command.run(session),
     })

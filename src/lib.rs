@@ -36,6 +36,7 @@ pub use gatewright_import as import;
 pub use gatewright_ir as ir;
 pub use gatewright_netlist as netlist;
 pub use gatewright_sim as sim;
+pub use gatewright_vpi as vpi;
 
 use ir::Registry;
 

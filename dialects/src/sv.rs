@@ -18,6 +18,7 @@ mod source;
 mod task;
 mod text;
 mod upgrade;
+mod written;
 
 pub use attrs::*;
 pub use case::*;
@@ -30,10 +31,11 @@ pub use names::{NameInText, names_in};
 pub use process::*;
 pub use raise::raise_pass;
 #[doc(hidden)]
-pub use raise::{Contents, Declared, Dropped, Macros, Raised, Raising, State, raise};
+pub use raise::{Contents, Declared, Dropped, Macros, Raised, Raising, Resolved, State, raise};
 pub use source::*;
 pub use task::*;
 pub use text::*;
+pub use written::{Declaration, Written};
 
 use gatewright_ir::{Dialect, OpRef, Result, Scope, Trait, ensure};
 

@@ -2,6 +2,8 @@
 
 pub mod btor2;
 pub mod calyx;
+pub mod link;
 mod memory;
+pub mod request;
 pub mod verilog;
 pub mod yosys;

@@ -25,6 +25,7 @@ mod preprocess;
 mod property;
 mod syntax;
 
+use crate::request::{self, Request};
 use gatewright_dialects::hw;
 use gatewright_ir::{Design, Ident, Registry, Result, ident};
 use rustc_hash::FxHashMap;
@@ -41,16 +42,18 @@ pub struct Options {
     pub include_folders: Vec<PathBuf>,
     /// Reads only this module, and those that it uses.
     pub top: Option<String>,
+    /// Gives each module its [`sv::Written`](gatewright_dialects::sv::Written), for a test bench.
+    pub keeps_written: bool,
     /// The ports of black boxes, by the names of module and port.
     known_ports: FxHashMap<(Ident, Ident), hw::Port>,
 }
 
 impl Options {
-    /// Takes the directions of the ports of black boxes from the external modules of `design`.
+    /// Takes the directions of the ports of black boxes from the modules of `design`.
     ///
     /// Verilog does not declare them. Without this, a port is an output if nothing else drives its net.
     pub fn know_black_boxes(&mut self, design: &Design) {
-        for module in design.ops().filter(|&op| hw::is_module(op) && design.unit(op.id()).is_none()) {
+        for module in design.ops().filter(|&op| hw::is_module(op)) {
             let renamed = module.attr(ident!("verilogName")).and_then(|name| name.as_string());
             let name = renamed.or(module.symbol()).unwrap_or_default();
             self.known_ports.extend(hw::ports(module).map(|port| ((name, port.name), port)));
@@ -64,15 +67,33 @@ pub fn read(
     files: impl IntoIterator<Item = (String, String)>,
     options: &Options,
 ) -> Result<Design> {
-    let mut design = Design::new(registry);
+    read_all(Design::new(registry), files, options).map(|(design, _)| design)
+}
+
+/// Reads only what some requests need. Also returns the module for each.
+pub fn read_requested(
+    registry: impl Into<Arc<Registry>>,
+    files: impl IntoIterator<Item = (String, String)>,
+    options: &Options,
+    requests: &[Request],
+) -> Result<(Design, Vec<Ident>)> {
+    let files = files.into_iter().chain([("<parameters>".to_owned(), request::to_verilog(requests)?)]);
+    read_all(Design::new(registry), files, &Options { top: Some(request::MODULE.into()), ..options.clone() })
+}
+
+fn read_all(
+    mut design: Design,
+    files: impl IntoIterator<Item = (String, String)>,
+    options: &Options,
+) -> Result<(Design, Vec<Ident>)> {
     let files = files.into_iter().map(|(name, text)| design.sources_mut().add(name, text));
     let files = files.collect::<Result<Vec<_>>>()?;
-    preprocess::preprocess(&files, design.sources_mut(), options)
+    let requested = preprocess::preprocess(&files, design.sources_mut(), options)
         .and_then(|tokens| parse::parse(&tokens))
         .and_then(|unit| elaborate::add_modules(&mut design, &unit, options))
-        .and_then(|()| design.verify())
+        .and_then(|requested| design.verify().map(|()| requested))
         .map_err(|error| error.locate(design.sources()))?;
-    Ok(design)
+    Ok((design, requested))
 }
 
 /// Runs a step of a recursion, on a new piece of stack if this one is nearly full.

@@ -11,10 +11,14 @@ mod json;
 mod logic;
 mod memory;
 mod nets;
+mod origin;
 mod process;
 mod register;
 mod tasks;
 
+pub use origin::Original;
+
+use crate::request;
 use gatewright_dialects::comb::Logic;
 use gatewright_dialects::hw::{self, Port};
 use gatewright_ir::{Attr, Body, Builder, Design, Diagnostic, Ident, Loc, Registry, Result, SourceFile};
@@ -23,6 +27,7 @@ use instance::Interfaces;
 use itertools::Itertools;
 use json::{Bit, Cell, Direction, Module};
 use nets::Nets;
+use origin::Originals;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -36,16 +41,46 @@ pub fn recognises(text: &str) -> bool {
 
 /// Reads the text of a file called `name`.
 pub fn read(registry: impl Into<Arc<Registry>>, name: &str, text: impl Into<String>) -> Result<Design> {
-    let mut design = Design::new(registry);
-    let file = design.sources_mut().add(name, text)?;
-    add_modules(&mut design, &file)
-        .and_then(|()| design.verify())
-        .map_err(|error| error.locate(design.sources()))?;
-    Ok(design)
+    read_netlist(Design::new(registry), name, text.into(), None).map(|(design, _)| design)
 }
 
-fn add_modules(design: &mut Design, file: &SourceFile) -> Result<()> {
-    let modules = json::modules(file)?;
+/// Reads a netlist for a test bench, which knows the design as it was written.
+///
+/// Each module keeps its [`sv::Written`](gatewright_dialects::sv::Written), each op has its position in the
+/// `originals`, and the readers of a wire read it by its name. Also returns the module for each [`request`].
+pub fn read_as_written(
+    registry: impl Into<Arc<Registry>>,
+    name: &str,
+    text: impl Into<String>,
+    originals: &[Original],
+) -> Result<(Design, Vec<Ident>)> {
+    let mut design = Design::new(registry);
+    let originals = Originals::add(originals, design.sources_mut())?;
+    read_netlist(design, name, text.into(), Some(&originals))
+}
+
+fn read_netlist(
+    mut design: Design,
+    name: &str,
+    text: String,
+    originals: Option<&Originals>,
+) -> Result<(Design, Vec<Ident>)> {
+    let file = design.sources_mut().add(name, text)?;
+    let requested = add_modules(&mut design, &file, originals)
+        .and_then(|requested| design.verify().map(|()| requested))
+        .map_err(|error| error.locate(design.sources()))?;
+    Ok((design, requested))
+}
+
+/// The modules that the instances of the requests' module are of, in order.
+fn requested(requests: &Module, file: &SourceFile) -> Result<Vec<Ident>> {
+    let cells = (0..).map_while(|position| requests.cells.get_key_value(&request::instance_name(position)));
+    cells.map(|(name, text)| Ok(Cell::parse(file, name, text)?.kind.into())).collect()
+}
+
+fn add_modules(design: &mut Design, file: &SourceFile, originals: Option<&Originals>) -> Result<Vec<Ident>> {
+    let mut modules = json::modules(file)?;
+    let requests = modules.shift_remove(request::MODULE);
     let mut interfaces = Interfaces::new(&modules)?;
     let has_top = modules.values().any(|(module, _)| module.has("top"));
     for (name, (module, loc)) in &modules {
@@ -53,15 +88,19 @@ fn add_modules(design: &mut Design, file: &SourceFile) -> Result<()> {
             instance::declare(design, name.into(), None, Vec::new(), interfaces.ports(name), *loc);
             continue;
         }
-        let body = body(module, *loc, file, &mut interfaces)?;
-        let op = hw::add_module(design, name.into(), interfaces.ports(name), body, *loc);
+        let loc = originals.and_then(|originals| originals.locate(&module.attributes)).unwrap_or(*loc);
+        let body = body(module, loc, file, originals, &mut interfaces)?;
+        let op = hw::add_module(design, name.into(), interfaces.ports(name), body, loc);
+        if originals.is_some() {
+            origin::written(name, module).attach(design.top_mut(), op);
+        }
         attributes::attach(design.top_mut(), op, &[&module.attributes]);
         if has_top && !module.has("top") {
             design.top_mut().set_attr(op, ident!("sym_visibility"), Attr::string("private"));
         }
     }
     interfaces.declare_variants(design);
-    Ok(())
+    requests.map_or(Ok(Vec::new()), |(requests, _)| requested(&requests, file))
 }
 
 fn int(bits: &[Bit], loc: Loc) -> Result<Type> {
@@ -93,17 +132,28 @@ struct Reader<'a> {
     b: Builder<'a>,
     module: &'a Module<'a>,
     nets: Nets<'a>,
+    /// With these, it is read as it was written.
+    originals: Option<&'a Originals>,
 }
 
-fn body(module: &Module, loc: Loc, file: &SourceFile, interfaces: &mut Interfaces) -> Result<Body> {
-    let cells: Vec<Cell> =
+fn body(
+    module: &Module,
+    loc: Loc,
+    file: &SourceFile,
+    originals: Option<&Originals>,
+    interfaces: &mut Interfaces,
+) -> Result<Body> {
+    let mut cells: Vec<Cell> =
         module.cells.iter().map(|(name, text)| Cell::parse(file, name, text)).try_collect()?;
+    for cell in &mut cells {
+        cell.loc = originals.and_then(|originals| originals.locate(&cell.attributes)).unwrap_or(cell.loc);
+    }
     let all_bits = module.netnames.values().map(|net| (&net.bits, loc));
     let connections = cells.iter().flat_map(|cell| cell.connections.values().map(|bits| (bits, cell.loc)));
     all_bits.chain(connections).try_for_each(|(bits, loc)| int(bits, loc).map(drop))?;
 
     let mut body = Body::new();
-    let mut reader = Reader { b: Builder::at_end(&mut body), module, nets: Nets::new(module) };
+    let mut reader = Reader { b: Builder::at_end(&mut body), module, nets: Nets::new(module), originals };
     reader.b.locate(loc);
     // Every output has a value to stand for it before any cell reads one.
     let stand_ins = reader.connect(&cells, interfaces, loc)?;
@@ -138,6 +188,11 @@ fn is_primitive_output(kind: &str, port: &str) -> bool {
 }
 
 impl Reader<'_> {
+    /// Where a net is declared in the Verilog, if that is known.
+    fn declared_at(&self, name: &str) -> Option<Loc> {
+        self.originals?.locate(&self.module.netnames.get(name)?.attributes)
+    }
+
     /// `value` as wide as the back edge that it is to replace, and itself no back edge.
     fn fresh(&mut self, value: Value, edge: Value) -> Value {
         let width = self.b.width(edge);

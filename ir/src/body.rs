@@ -156,6 +156,10 @@ impl Body {
         body
     }
 
+    pub(crate) fn argument_locs_mut(&mut self) -> impl Iterator<Item = &mut Loc> {
+        self.argument_locs.values_mut()
+    }
+
     /// The outermost block. In a module, its arguments are the inputs.
     pub fn entry(&self) -> Block {
         Block(0)

@@ -20,6 +20,7 @@ pub mod file;
 mod ident;
 mod intern;
 pub mod limits;
+mod merge;
 mod op_def;
 pub mod order;
 pub mod pass;

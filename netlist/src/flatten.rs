@@ -3,12 +3,13 @@
 use crate::limits;
 use crate::order::{Tangle, order};
 use crate::remote::Remotes;
+use crate::tristate::Buses;
 use crate::{Argument, Domain, Elaboration, Externs, Instance, Kind, Name, Netlist, Node, Port, Task};
-use crate::{UNDEFINED_INPUTS, black_box, clocks, lower, names, state, tasks, unknown};
+use crate::{UNDEFINED_INPUTS, black_box, clocks, coverage, inout, lower, names, state, tasks, unknown};
 use cranelift_entity::EntityRef;
 use gatewright_dialects::word::{Meaning, Prim, Word, Words};
 use gatewright_dialects::{hw, seq, sv};
-use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Op, OpRef, Result, Trait, Unit, Value};
+use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Op, OpRef, Result, Trait, Type, Unit, Value};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -17,7 +18,10 @@ use smallvec::{SmallVec, smallvec};
 const LOOP_NOTES: usize = 12;
 
 pub(crate) fn flatten(design: &Design, elaboration: &Elaboration) -> Result<Netlist> {
-    let lower::Lowered { design, top, raised, dropped, monitored } = lower::lower(design, elaboration)?;
+    let lower::Lowered { design, top, raised, dropped, monitored, requests } =
+        lower::lower(design, elaboration)?;
+    let declared =
+        raised.iter().flat_map(|(&module, raised)| raised.declared.iter().map(move |it| (module, it)));
     let mut flattener = Flattener {
         design: &design,
         raised: &raised,
@@ -29,6 +33,9 @@ pub(crate) fn flatten(design: &Design, elaboration: &Elaboration) -> Result<Netl
             ignored: dropped.ignored,
             liveness: monitored.liveness.iter().map(Diagnostic::loc).collect(),
             warnings: [monitored.liveness, monitored.refused].concat(),
+            files: requests.files,
+            functions: requests.functions,
+            written: design.units().map(|unit| (unit.name(), sv::Written::of(unit.op))).collect(),
             ..Netlist::default()
         },
         nodes: Vec::new(),
@@ -42,6 +49,8 @@ pub(crate) fn flatten(design: &Design, elaboration: &Elaboration) -> Result<Netl
         clock_watches: Vec::new(),
         remotes: Remotes::default(),
         undefined_inputs: None,
+        declared_types: declared.map(|(module, it)| ((module, it.value), it.ty)).collect(),
+        buses: Buses::default(),
     };
     flattener.add_top(design.unit(top).expect("the top module has a body"))?;
     let mut next = 0;
@@ -50,6 +59,8 @@ pub(crate) fn flatten(design: &Design, elaboration: &Elaboration) -> Result<Netl
         next += 1;
     }
     flattener.resolve_remotes();
+    flattener.resolve_buses();
+    flattener.add_overrides();
     flattener.finish()
 }
 
@@ -59,7 +70,7 @@ pub(crate) struct Flattener<'a> {
     raised: &'a FxHashMap<Ident, sv::Raised>,
     pub(crate) elaboration: &'a Elaboration,
     pub(crate) netlist: Netlist,
-    nodes: Vec<Node>,
+    pub(crate) nodes: Vec<Node>,
     /// For each instance.
     pub(crate) frames: Vec<(Frame, Unit<'a>)>,
     /// The words that clock something.
@@ -77,6 +88,9 @@ pub(crate) struct Flattener<'a> {
     pub(crate) remotes: Remotes<'a>,
     /// What stands for X and for Z, if they are free.
     undefined_inputs: Option<[Word; 2]>,
+    /// For each module and value that has been raised from a declaration, the type of that.
+    pub(crate) declared_types: FxHashMap<(Ident, Value), Type>,
+    pub(crate) buses: Buses,
 }
 
 /// An instance. Each value of its body has a node from the start, so that a use may come first.
@@ -84,11 +98,17 @@ pub(crate) struct Flattener<'a> {
 pub(crate) struct Frame {
     pub(crate) instance: u32,
     base: u32,
+    /// Each output has a node too, after those of the values.
+    first_output: u32,
 }
 
 impl Frame {
     pub(crate) fn word(self, value: Value) -> Word {
         Word(self.base + value.index() as u32)
+    }
+
+    pub(crate) fn output(self, position: u32) -> Word {
+        Word(self.first_output + position)
     }
 
     pub(crate) fn name(self, local: Ident) -> Name {
@@ -120,9 +140,9 @@ impl<'a> Flattener<'a> {
         self.constant(Bits::from_u64(width, value))
     }
 
-    pub(crate) fn not(&mut self, bit: Word) -> Word {
-        let one = self.int(1, 1);
-        self.apply(Prim::Xor, &[bit, one])
+    pub(crate) fn not(&mut self, word: Word) -> Word {
+        let ones = self.constant(Bits::ones(self.width(word)));
+        self.apply(Prim::Xor, &[word, ones])
     }
 
     /// Truncates or zero-extends.
@@ -142,7 +162,8 @@ impl<'a> Flattener<'a> {
     }
 
     fn enter(&mut self, unit: Unit<'a>, name: Option<Name>) -> Frame {
-        let frame = Frame { instance: self.netlist.instances.len() as u32, base: self.nodes.len() as u32 };
+        let (instance, base) = (self.netlist.instances.len() as u32, self.nodes.len() as u32);
+        let frame = Frame { instance, base, first_output: base + unit.body.value_count() as u32 };
         self.netlist.instances.push(Instance { name, module: unit.name() });
         self.frames.push((frame, unit));
         self.nodes.extend((0..unit.body.value_count()).map(|index| Node {
@@ -150,6 +171,9 @@ impl<'a> Flattener<'a> {
             width: unit.body.ty(Value::new(index)).width().unwrap_or(0),
             args: SmallVec::new(),
         }));
+        for &value in hw::output_values(unit.body) {
+            self.node(self.width(frame.word(value)), Kind::Prim(Prim::Concat), &[frame.word(value)]);
+        }
         frame
     }
 
@@ -164,12 +188,18 @@ impl<'a> Flattener<'a> {
                 .error(format!("has the port `{}`, whose type `{}` {fault}", port.name, port.ty)));
         }
         let frame = self.enter(unit, None);
-        for (port, &value) in hw::inputs(unit.op).zip(unit.body.arguments(unit.body.entry())) {
+        let arguments = hw::inputs(unit.op).zip(unit.body.arguments(unit.body.entry()));
+        let arguments = arguments.map(|(port, &value)| (port, frame.word(value))).collect_vec();
+        for &(port, word) in &arguments {
             let named = matches!(port.name.as_str(), "clk" | "clock" | "clk_i") && port.ty.width() == Some(1);
-            self.add_input(port.name, frame.word(value), named || port.ty.matches(seq::clock_type()), None);
+            self.add_input(port.name, word, named || port.ty.matches(seq::clock_type()), None);
         }
-        for (port, &value) in hw::outputs(unit.op).zip(hw::output_values(unit.body)) {
-            self.add_output(port.name, frame.word(value), None);
+        for (port, position) in hw::outputs(unit.op).zip(0..) {
+            let inout = port.name.strip_suffix(inout::DRIVE);
+            match inout.and_then(|name| arguments.iter().position(|(input, _)| *input.name == *name)) {
+                Some(input) => self.add_inout(input, arguments[input].1, frame.output(position)),
+                None => self.add_output(port.name, frame.output(position), None),
+            }
         }
         self.undefined_inputs = self.elaboration.frees_undefined.then(|| {
             UNDEFINED_INPUTS.map(|name| {
@@ -179,6 +209,13 @@ impl<'a> Flattener<'a> {
             })
         });
         Ok(())
+    }
+
+    /// The input at `position` gives the bits of an `inout` port that the design does not drive.
+    fn add_inout(&mut self, position: usize, bus: Word, drive: Word) {
+        let Port { name, word: outside, .. } = self.netlist.inputs[position];
+        self.add_drivers(name, bus, &[(drive, Loc::UNKNOWN)], outside);
+        self.add_output(format!("{name}.out").into(), bus, None);
     }
 
     fn add_input(&mut self, name: Ident, value: Word, is_clock: bool, black_box: Option<Ident>) {
@@ -195,8 +232,13 @@ impl<'a> Flattener<'a> {
     fn add_body(&mut self, frame: Frame, unit: Unit<'a>) -> Result<()> {
         let instance_names = names::instance_names(unit);
         for op in unit.body.ops(unit.body.entry()) {
+            if op.is::<sv::ConstantZ>() {
+                self.buses.floating.insert(frame.word(op.result(0)));
+            }
             if let Some(word) = self.free_undefined(op) {
                 self.define(frame.word(op.result(0)), word);
+            } else if let Some(bus) = op.get() {
+                self.add_bus(op, bus, frame);
             } else if let Some(meaning) = Meaning::of(op) {
                 self.add_logic(op, meaning, frame);
             } else if let Some(callee) = hw::callee(op) {
@@ -220,6 +262,14 @@ impl<'a> Flattener<'a> {
         Some(self.apply(Prim::Replicate(op.ty().width()?), &[inputs[position]]))
     }
 
+    /// What a wire has while nothing drives it.
+    pub(crate) fn high_impedance(&mut self, width: u32) -> Word {
+        match self.undefined_inputs {
+            Some([_, z]) => self.apply(Prim::Replicate(width), &[z]),
+            None => self.int(width, 0),
+        }
+    }
+
     fn add_logic(&mut self, op: OpRef, meaning: Meaning, frame: Frame) {
         if op.operand_types().chain(op.result_types()).any(|ty| ty.width().is_none()) {
             return self.add_unknown(op, frame);
@@ -237,7 +287,12 @@ impl<'a> Flattener<'a> {
         if op.results().len() == 0 || op.walk().any(tasks::is_check) {
             self.skip(op);
         }
-        self.add_unknown_because(op, frame, "");
+        let is_call = op.is::<sv::ProceduralCall>() || op.is::<sv::Call>();
+        self.add_unknown_because(
+            op,
+            frame,
+            if is_call { "its function needs a library, which `--dpi` gives" } else { "" },
+        );
     }
 
     /// Makes the results of an op unknown values.
@@ -269,9 +324,7 @@ impl<'a> Flattener<'a> {
             for (&argument, input) in unit.body.arguments(unit.body.entry()).iter().zip(inputs) {
                 self.define(inner.word(argument), input);
             }
-            for (result, &output) in results.zip(hw::output_values(unit.body)) {
-                self.define(result, inner.word(output));
-            }
+            results.zip(0..).for_each(|(result, position)| self.define(result, inner.output(position)));
             return Ok(());
         }
         match self.elaboration.externs {
@@ -302,6 +355,7 @@ impl<'a> Flattener<'a> {
 
     fn finish(self) -> Result<Netlist> {
         let (graph, words) = order(&self.nodes).map_err(|tangle| self.explain(tangle))?;
+        self.buses.check(&graph, &words)?;
         let Self { mut netlist, mut pins, write_domains, unknowns, mut skipped, elaboration, .. } = self;
         netlist.graph = graph;
         let map = |word: &mut Word| *word = words[word.0 as usize];
@@ -309,6 +363,9 @@ impl<'a> Flattener<'a> {
         pins.iter_mut().for_each(map);
         state::merge_domains(&mut netlist, &write_domains);
         state::start_clock_watches(&mut netlist, &self.clock_watches);
+        if elaboration.coverage {
+            coverage::take_points(&mut netlist);
+        }
         let is_kept = |task: &Task| elaboration.keeps_all_checks && task.assertion().is_some();
         netlist
             .tasks
@@ -383,8 +440,10 @@ pub(crate) fn renumber(netlist: &mut Netlist, map: impl Fn(&mut Word) + Copy) {
     for write in netlist.memories.iter_mut().flat_map(|memory| &mut memory.writes) {
         [&mut write.address, &mut write.data, &mut write.mask].into_iter().for_each(map);
     }
+    netlist.points.iter_mut().for_each(|point| map(&mut point.is_hit));
+    netlist.overrides.iter_mut().flat_map(|it| [&mut it.driver, &mut it.mask, &mut it.value]).for_each(map);
     for task in &mut netlist.tasks {
-        map(&mut task.guard);
+        task.results.iter_mut().chain([&mut task.guard]).for_each(map);
         for argument in &mut task.arguments {
             if let Argument::Value { word, .. } = argument {
                 map(word);

@@ -21,26 +21,37 @@
 
 mod black_box;
 mod clocks;
+mod coverage;
 mod evaluate;
 mod flatten;
 mod functions;
 mod graph;
+mod host;
+mod inout;
 pub mod limits;
 mod lower;
 mod memory_file;
 mod names;
 mod order;
+mod overrides;
 mod remote;
 mod state;
 mod tasks;
+mod tristate;
 mod unknown;
 
+pub use coverage::Point;
 pub use evaluate::Evaluator;
 pub use graph::{Graph, Kind, Node};
+pub use host::{File, Function, FunctionArgument, Host};
+pub use memory_file::read_memory_file;
+pub use overrides::Override;
 pub use tasks::{Action, Argument, Assertion, Check, Task, When};
 
+use gatewright_dialects::sv::Written;
 use gatewright_dialects::word::Word;
-use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Result, Sources};
+use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Result, Sources, Type};
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// A design without hierarchy.
@@ -74,6 +85,18 @@ pub struct Netlist {
     pub liveness: Vec<Loc>,
     /// The assertions, prints and stops.
     pub tasks: Vec<Task>,
+    /// What a run should reach, if [`Elaboration::coverage`] is set.
+    pub points: Vec<Point>,
+    /// One for each of [`Elaboration::overridden`].
+    pub overrides: Vec<Override>,
+    /// The files that the design opens.
+    pub files: Vec<File>,
+    /// The C functions that it calls.
+    pub functions: Vec<Function>,
+    /// By the names of the modules.
+    written: FxHashMap<Ident, Written>,
+    /// For each register, write port and task as it was added, the domain that it has come to.
+    merged_domains: Vec<u32>,
     sources: Sources,
 }
 
@@ -120,6 +143,10 @@ pub struct Signal {
     pub name: Name,
     /// Its value.
     pub word: Word,
+    /// The type that it is declared with.
+    pub ty: Type,
+    /// Where it is declared.
+    pub loc: Loc,
 }
 
 /// The signals on whose rising edges some state changes.
@@ -175,6 +202,8 @@ pub struct Memory {
     pub initial: Vec<(u64, Bits)>,
     /// The words of which the design gives every bit, as ranges in order with gaps between them.
     pub initialised: Vec<Range<u64>>,
+    /// The unpacked array that it is declared as. A `seq.firmem` has none.
+    pub array: Option<Type>,
 }
 
 /// Where a word of state is.
@@ -229,6 +258,19 @@ pub struct Elaboration {
     pub frees_undefined: bool,
     /// Whether covers, and assertions that plainly never fail, are among the [`Netlist::assertions`].
     pub keeps_all_checks: bool,
+    /// With one, the netlist is for the simulator alone: the design has plusargs and files, and its
+    /// memories may be [sparse](Memory::is_sparse).
+    pub host: Option<Host>,
+    /// The signals that get an [`Override`], by their names in a netlist of the same design.
+    pub overridden: Vec<Name>,
+    /// Whether covers and branches become [`Netlist::points`].
+    pub coverage: bool,
+}
+
+impl Elaboration {
+    fn keeps_covers(&self) -> bool {
+        self.coverage || self.keeps_all_checks && !self.no_assert
+    }
 }
 
 /// The names of two inputs of one bit, which stand for every X and for every Z.
@@ -249,6 +291,37 @@ impl Netlist {
         let mut parts: Vec<&str> = names.map(|name| name.local.as_str()).collect();
         parts.reverse();
         parts.join(".")
+    }
+
+    /// How the module of an instance was written.
+    pub fn written(&self, instance: u32) -> &Written {
+        &self.written[&self.instances[instance as usize].module]
+    }
+
+    /// The files that positions are in.
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+
+    /// The memory at a path. One that is a `seq.firmem` also has the path that firtool gives it: `NAME_ext.Memory`.
+    pub fn find_memory(&self, path: &str) -> Result<usize> {
+        let paths = self.memories.iter().map(|memory| self.path(memory.name));
+        let position = |path: &str| paths.clone().position(|other| other == path);
+        let as_in_firtool = || position(path.strip_suffix("_ext.Memory")?);
+        let unknown = || Diagnostic::new(format!("there is no memory `{path}`")).suggest(path, paths.clone());
+        position(path).or_else(as_in_firtool).ok_or_else(unknown)
+    }
+
+    /// The address that the first word of a memory has in its source.
+    pub fn first_address(&self, memory: usize) -> i64 {
+        let name = self.memories[memory].name;
+        let bounds = self.written(name.instance).declarations.get(&name.local).map(|it| &it.unpacked[..]);
+        if let Some(&[[left, right]]) = bounds { left.min(right) } else { 0 }
+    }
+
+    /// Pairs of a domain here and the same domain of `other`, which differs only in its overrides.
+    pub fn same_domains(&self, other: &Self) -> impl Iterator<Item = (u32, u32)> {
+        self.merged_domains.iter().copied().zip(other.merged_domains.iter().copied())
     }
 
     /// Whether the design can end a simulation, with `$finish` or `$stop`.
@@ -369,6 +442,13 @@ impl Register {
             initial: Some(initial),
             initialised,
         }
+    }
+}
+
+impl Memory {
+    /// Whether it is so large that the simulator keeps only the words that have been written.
+    pub fn is_sparse(&self) -> bool {
+        state::slots(self.depth, self.width) > limits::DENSE_WORDS
     }
 }
 

@@ -1,12 +1,13 @@
 //! Brings a copy of a design down to the few stateful ops that a netlist is made from.
 
+use crate::host::Requests;
 use crate::limits::FLAT_VALUES;
-use crate::{Elaboration, memory_file};
+use crate::{Elaboration, coverage, inout, memory_file};
 use gatewright_dialects::hw::InstanceGraph;
 use gatewright_dialects::hw::params::Parameter;
 use gatewright_dialects::{ltl, sv};
 use gatewright_ir::pass::{DesignAnalysis, PassManager, Pipeline};
-use gatewright_ir::{Attr, Design, Diagnostic, Ident, Op, OpRef, Result, ensure, ident};
+use gatewright_ir::{Design, Diagnostic, Ident, Op, OpRef, Result, ensure};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,6 +20,7 @@ pub(crate) struct Lowered {
     pub(crate) raised: FxHashMap<Ident, sv::Raised>,
     pub(crate) dropped: sv::Dropped,
     pub(crate) monitored: ltl::Monitored,
+    pub(crate) requests: Requests,
 }
 
 pub(crate) fn lower(original: &Design, elaboration: &Elaboration) -> Result<Lowered> {
@@ -38,8 +40,19 @@ pub(crate) fn lower(original: &Design, elaboration: &Elaboration) -> Result<Lowe
     for unused in design.units().map(|unit| unit.op.id()).filter(|op| !used.contains(op)).collect_vec() {
         design.erase(unused)?;
     }
-    keep_written_names(&mut design);
+    sv::Written::attach_to_all(&mut design);
+    if elaboration.coverage {
+        design.map_bodies(|body, _| {
+            coverage::cover_arms(body);
+            Ok(())
+        })?;
+    }
     run_passes(&mut design, LOWERING)?;
+    inout::split_ports(&mut design)?;
+    let requests = match &elaboration.host {
+        Some(host) => host.connect(&mut design, elaboration.externs)?,
+        None => Requests::default(),
+    };
 
     let defines = elaboration.defines.iter().map(String::as_str);
     let (macros, mut dropped) = sv::Macros::of(&design, defines, elaboration.ignores_unknowns)?;
@@ -51,34 +64,21 @@ pub(crate) fn lower(original: &Design, elaboration: &Elaboration) -> Result<Lowe
     let monitored = add_monitors(&mut design, elaboration)?;
     raised.iter().for_each(|(_, module)| dropped.extend(&module.dropped));
     check_size(&design, top)?;
-    Ok(Lowered { design, top, raised: raised.into_iter().collect(), dropped, monitored })
+    Ok(Lowered { design, top, raised: raised.into_iter().collect(), dropped, monitored, requests })
 }
 
 fn run_passes(design: &mut Design, pipeline: &str) -> Result<()> {
     PassManager::from(Pipeline::parse(design.registry(), pipeline)?).set_verify(false).run(design)
 }
 
-/// Specialising renames modules, and hierarchical references know them by the names that they had.
-fn keep_written_names(design: &mut Design) {
-    for (module, name) in design.units().map(|unit| (unit.op.id(), unit.name())).collect_vec() {
-        design.top_mut().set_attr(module, ident!("netlist.written_name"), Attr::string(name));
-    }
-}
-
-/// The name that a module has in the design as it was given.
-pub(crate) fn written_name(module: OpRef) -> Ident {
-    module
-        .attr(ident!("netlist.written_name"))
-        .and_then(Attr::as_string)
-        .or(module.symbol())
-        .unwrap_or_default()
-}
-
 /// Gives each temporal assertion that will run a monitor.
 fn add_monitors(design: &mut Design, elaboration: &Elaboration) -> Result<ltl::Monitored> {
     let modules = design.map_bodies(|body, _| {
-        let is_unwanted = |check: OpRef| check.is::<sv::CoverProperty>() && !elaboration.keeps_all_checks;
-        ltl::erase_temporal_checks(body, |check| elaboration.no_assert || is_unwanted(check))?;
+        let is_unwanted = |check: OpRef| match check.is::<sv::CoverProperty>() {
+            true => !elaboration.keeps_covers(),
+            false => elaboration.no_assert,
+        };
+        ltl::erase_temporal_checks(body, is_unwanted)?;
         ltl::add_monitors(body)
     })?;
     let mut all = ltl::Monitored::default();

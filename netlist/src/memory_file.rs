@@ -1,7 +1,8 @@
 //! The files of `$readmemh` and `$readmemb`.
 
+use crate::{Memory, Netlist};
 use gatewright_dialects::seq::{MemoryInit, Shape};
-use gatewright_ir::{Bits, OpRef, Result, Sources};
+use gatewright_ir::{Bits, Diagnostic, OpRef, Result, Sources};
 use std::path::Path;
 
 /// The addresses and words in the file of `memory`. A relative path is looked for in the working
@@ -17,15 +18,28 @@ pub(crate) fn read(
         .position(memory.loc())
         .and_then(|position| Some(Path::new(position.file).parent()?.join(given)));
     let path = beside.filter(|path| !given.exists() && path.exists()).unwrap_or_else(|| given.to_owned());
-    let fail = |why: String| memory.error(format!("cannot load {}: {why}", path.display()));
-    if !std::fs::metadata(&path).map_err(|why| fail(why.to_string()))?.is_file() {
-        return Err(fail("it is not a file".into()));
-    }
-    let bytes = gatewright_ir::file::read(&path).map_err(|why| fail(why.to_string()))?;
-    parse(&String::from_utf8_lossy(&bytes), if init.is_binary { 2 } else { 16 }, shape).map_err(fail)
+    let words = words_in(&path, if init.is_binary { 2 } else { 16 }, shape, 0);
+    words.map_err(|why| memory.error(format!("cannot load {}: {why}", path.display())))
 }
 
-fn parse(text: &str, radix: u32, shape: Shape) -> Result<Vec<(u64, Bits)>, String> {
+/// The positions and words that a file in the format of `$readmemh` has for a memory of a netlist.
+/// Its addresses count as the memory's bounds do.
+pub fn read_memory_file(path: &Path, netlist: &Netlist, memory: usize) -> Result<Vec<(u64, Bits)>> {
+    let Memory { depth, width, .. } = netlist.memories[memory];
+    let words = words_in(path, 16, Shape { depth, width, lanes: None }, netlist.first_address(memory));
+    words.map_err(|why| Diagnostic::new(format!("cannot load {}: {why}", path.display())))
+}
+
+/// `first` is the address of the memory's first word.
+fn words_in(path: &Path, radix: u32, shape: Shape, first: i64) -> Result<Vec<(u64, Bits)>, String> {
+    if !std::fs::metadata(path).map_err(|why| why.to_string())?.is_file() {
+        return Err("it is not a file".into());
+    }
+    let bytes = gatewright_ir::file::read(path).map_err(|why| why.to_string())?;
+    parse(&String::from_utf8_lossy(&bytes), radix, shape, first)
+}
+
+fn parse(text: &str, radix: u32, shape: Shape, first: i64) -> Result<Vec<(u64, Bits)>, String> {
     let (mut words, mut address) = (Vec::new(), 0);
     let mut rest = text.trim_start_matches('\u{feff}').trim_start();
     while !rest.is_empty() {
@@ -45,7 +59,8 @@ fn parse(text: &str, radix: u32, shape: Shape) -> Result<Vec<(u64, Bits)>, Strin
                     .ok_or_else(|| fail(format!("`{token}` is no number in base {radix}")))
             };
             if let Some(digits) = token.strip_prefix('@') {
-                address = number(digits, 16)?.to_u64().unwrap_or(u64::MAX);
+                let given = number(digits, 16)?.to_u64();
+                address = given.and_then(|given| given.checked_sub_signed(first)).unwrap_or(u64::MAX);
             } else {
                 let word = number(token, radix)?;
                 if word.significant_bits() > shape.width {
@@ -69,7 +84,7 @@ mod tests {
     use super::*;
 
     fn words(text: &str) -> Result<Vec<(u64, u64)>, String> {
-        let words = parse(text, 16, Shape { depth: 8, width: 8, lanes: None })?;
+        let words = parse(text, 16, Shape { depth: 8, width: 8, lanes: None }, 0)?;
         Ok(words.iter().map(|(address, word)| (*address, word.to_u64().unwrap())).collect())
     }
 

@@ -2,8 +2,8 @@
 
 mod suffix;
 
+use crate::Kind;
 use crate::flatten::{Flattener, Frame};
-use crate::{Kind, lower};
 use gatewright_dialects::comb::Predicate;
 use gatewright_dialects::hw::{self, Array, InnerRef, InnerSym, Record};
 use gatewright_dialects::seq::{self, Shape};
@@ -109,7 +109,7 @@ impl<'a> Flattener<'a> {
     }
 
     fn is_of_module(&self, instance: u32, module: Ident) -> bool {
-        lower::written_name(self.frames[instance as usize].1.op) == module
+        self.netlist.written(instance).name == module
     }
 
     /// Resolves names as IEEE 1800 does, in 23.8: the first is looked for in each instance from here

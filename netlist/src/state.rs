@@ -1,7 +1,8 @@
 //! Registers, memories and derived clocks, in terms of domains.
 
 use crate::flatten::{Flattener, Frame};
-use crate::limits::MEMORY_WORDS;
+use crate::host::Returned;
+use crate::limits::{DENSE_WORDS, MEMORY_WORDS};
 use crate::{Domain, Evaluator, Kind, Memory, Name, Netlist, Register, When, Write, memory_file};
 use gatewright_dialects::comb::Predicate;
 use gatewright_dialects::seq::{self, Shape};
@@ -26,6 +27,8 @@ impl Flattener<'_> {
             self.add_gate(frame.word(input), enable, frame.name("$gate".into()))
         } else if let Some(seq::ClockDiv { input, stages }) = op.get() {
             self.add_divider(frame.word(input), stages as u32, frame.name("$divider".into()))
+        } else if op.is::<Returned>() {
+            self.add_held(frame.name("$returned".into()), self.width(frame.word(op.result(0))))
         } else if op.is::<seq::FirMem>() {
             return self.add_memory(op, frame).map(|()| true);
         } else if op.is::<seq::ReadPort>() || op.is::<seq::WritePort>() {
@@ -134,9 +137,10 @@ impl Flattener<'_> {
     fn add_memory(&mut self, op: OpRef, frame: Frame) -> Result<()> {
         let (body, memory) = (op.body(), op.view::<seq::FirMem>());
         let shape = Shape::of(op.ty()).expect("a memory has a shape");
-        let planes = u64::from(shape.width.div_ceil(64).max(1));
-        let size = shape.depth.max(2).checked_next_power_of_two().unwrap_or(u64::MAX).saturating_mul(planes);
-        self.memory_words = self.memory_words.saturating_add(size);
+        let size = slots(shape.depth, shape.width);
+        if size <= DENSE_WORDS || self.elaboration.host.is_none() {
+            self.memory_words = self.memory_words.saturating_add(size);
+        }
         ensure!(
             self.memory_words <= MEMORY_WORDS,
             op,
@@ -185,6 +189,7 @@ impl Flattener<'_> {
             writes,
             initial,
             initialised,
+            array: self.declared_type(frame, op.result(0)),
         });
         Ok(())
     }
@@ -214,6 +219,12 @@ impl Flattener<'_> {
         let lanes = (0..lanes).rev().map(lane).collect_vec();
         Write { address, data, mask: self.apply(Prim::Concat, &lanes) }
     }
+}
+
+/// The 64-bit words that a memory takes, with its depth rounded up to a power of two.
+pub(crate) fn slots(depth: u64, width: u32) -> u64 {
+    let planes = u64::from(width.div_ceil(64).max(1));
+    depth.max(2).checked_next_power_of_two().unwrap_or(u64::MAX).saturating_mul(planes)
 }
 
 /// [`Memory::initial`] and [`Memory::initialised`].
@@ -287,4 +298,5 @@ pub(crate) fn merge_domains(netlist: &mut Netlist, write_domains: &[Vec<u32>]) {
             write.mask = graph.apply(Prim::Mux, &args);
         }
     }
+    netlist.merged_domains = numbers;
 }

@@ -1,7 +1,8 @@
 //! Assertions, prints and stops, as `sv-raise` leaves them: each in a process, under `sv.if`s.
 
-use crate::Domain;
 use crate::flatten::{Flattener, Frame};
+use crate::host::Invoke;
+use crate::{Domain, coverage};
 use gatewright_dialects::sv::{self, Edge};
 use gatewright_dialects::word::{self, Prim, Word, Words};
 use gatewright_ir::{Body, Ident, Loc, OpRef, Value, ident};
@@ -20,12 +21,16 @@ pub struct Task {
     pub format: Option<Ident>,
     /// What fills in the format.
     pub arguments: Vec<Argument>,
+    /// The registers that a [call](Action::Call) sets.
+    pub results: Vec<Word>,
     /// Its label.
     pub label: Option<Ident>,
     /// The position of its instance.
     pub instance: u32,
     /// Where it is.
     pub loc: Loc,
+    /// The arm of a branch that it covers.
+    pub(crate) arm: Option<u32>,
 }
 
 /// Something that the design requires to hold.
@@ -87,13 +92,26 @@ pub enum When {
     Edge(u32),
 }
 
+impl When {
+    /// The clock and the reset of its domain, if it has one.
+    pub fn triggers(self, domains: &[Domain]) -> impl Iterator<Item = Word> + use<> {
+        let domain = if let Self::Edge(domain) = self { domains[domain as usize] } else { Domain::default() };
+        domain.clock.into_iter().chain(domain.reset)
+    }
+}
+
 /// What a [`Task`] does.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
 pub enum Action {
     /// Writes to standard output.
     Print,
     /// Writes to standard error.
     Log,
+    /// Writes to the file of its first argument, which is a descriptor or a path.
+    PrintToFile,
+    /// Calls the [function](crate::Netlist::functions) at this position, with its arguments.
+    Call(u32),
     /// Writes a line to standard error, after this word.
     Report(&'static str),
     /// Fails.
@@ -144,14 +162,12 @@ impl Task {
 
     /// What decides whether it runs.
     pub fn triggers(&self, domains: &[Domain]) -> impl Iterator<Item = Word> + use<> {
-        let domain =
-            if let When::Edge(domain) = self.when { domains[domain as usize] } else { Domain::default() };
-        [self.guard].into_iter().chain(domain.clock).chain(domain.reset)
+        [self.guard].into_iter().chain(self.when.triggers(domains))
     }
 
     /// All that it depends on.
     pub fn words(&self, domains: &[Domain]) -> impl Iterator<Item = Word> {
-        self.values().chain(self.triggers(domains))
+        self.values().chain(self.results.iter().copied()).chain(self.triggers(domains))
     }
 
     pub(crate) fn assertion(&self) -> Option<Assertion> {
@@ -260,10 +276,12 @@ impl Flattener<'_> {
             let always = self.int(1, 1);
             self.add_task(op, When::Start, always, frame);
             return true;
+        } else if op.is::<Invoke>() {
+            (None, None)
         } else {
             return false;
         };
-        if is_cover(op) && !self.elaboration.keeps_all_checks {
+        if is_cover(op) && !self.elaboration.keeps_covers() {
             return true;
         }
         let guard = match disable {
@@ -281,12 +299,26 @@ impl Flattener<'_> {
         const ASSERTION: Action = Action::Fail(Check::Assert);
         const ASSUMPTION: Action = Action::Fail(Check::Assume);
         const COVER: Action = Action::Fail(Check::Cover);
+        let (mut arguments, mut results) = (Vec::new(), Vec::new());
         let (action, cond, values) = match op.name() {
+            _ if let Some(Invoke { function, inputs, .. }) = op.get() => {
+                let (inputs, outputs) = operands.split_at(inputs as usize);
+                results.extend(outputs.iter().map(|&output| frame.word(output)));
+                arguments.extend(
+                    inputs.iter().map(|&input| Argument::Value { word: frame.word(input), is_signed: false }),
+                );
+                (Action::Call(function), None, &[][..])
+            }
             "sv.write" => (Action::Print, None, operands),
             "sv.fwrite" => match word::constant(body, operands[0]).and_then(|bits| bits.to_u64()) {
                 Some(STDERR) => (Action::Log, None, &operands[1..]),
                 Some(file) if STDOUT.contains(&file) => (Action::Print, None, &operands[1..]),
-                _ => return self.skip(op),
+                _ if self.elaboration.host.is_none() => return self.skip(op),
+                _ => {
+                    let path = body.definer(operands[0]).and_then(sv::passes::opened_file);
+                    add_argument(&mut arguments, body, path.unwrap_or(operands[0]), frame, 0);
+                    (Action::PrintToFile, None, &operands[1..])
+                }
             },
             "sv.finish" | "sv.stop" | "sv.exit" => (Action::Finish, None, operands),
             "sv.fatal" | "sv.fatal.procedural" => (Action::Fail(Check::Fatal), None, operands),
@@ -299,13 +331,13 @@ impl Flattener<'_> {
             "sv.assume.concurrent" => (ASSUMPTION, Some(operands[1]), &operands[2..]),
             "sv.assert_property" => (ASSERTION, Some(operands[0]), &[][..]),
             "sv.assume_property" => (ASSUMPTION, Some(operands[0]), &[][..]),
-            _ if is_cover(op) && !self.elaboration.keeps_all_checks => return,
+            _ if is_cover(op) && !self.elaboration.keeps_covers() => return,
             "sv.cover" | "sv.cover_property" => (COVER, Some(operands[0]), &[][..]),
             "sv.cover.concurrent" => (COVER, Some(operands[1]), &[][..]),
             "sv.fflush" | "sv.fclose" => return,
             _ => return self.skip(op),
         };
-        if self.elaboration.no_assert && matches!(action, Action::Fail(_)) {
+        if self.elaboration.no_assert && matches!(action, Action::Fail(_)) && action != COVER {
             return;
         }
         if let Some(cond) = cond {
@@ -315,7 +347,6 @@ impl Flattener<'_> {
             let fails = if action == COVER { frame.word(cond) } else { self.not(frame.word(cond)) };
             guard = self.apply(Prim::And, &[guard, fails]);
         }
-        let mut arguments = Vec::new();
         values.iter().for_each(|&value| add_argument(&mut arguments, body, value, frame, 0));
         let text = |name| op.attr(name)?.as_string();
         self.netlist.tasks.push(Task {
@@ -324,6 +355,8 @@ impl Flattener<'_> {
             action,
             format: text(ident!("format_string")).or_else(|| text(ident!("message"))),
             arguments,
+            results,
+            arm: coverage::arm_of(op),
             label: text(ident!("label")),
             instance: frame.instance,
             loc: op.loc(),

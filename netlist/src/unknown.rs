@@ -21,6 +21,7 @@ pub(crate) fn isolate(netlist: &mut Netlist, causes: &[Diagnostic]) -> Result<Ve
         }
     }
     netlist.signals.retain(|signal| cause(signal.word).is_none());
+    netlist.points.retain(|point| cause(point.is_hit).is_none());
     let is_check = |task: &Task| matches!(task.action, Action::Fail(_));
     for argument in
         netlist.tasks.iter_mut().filter(|task| is_check(task)).flat_map(|task| &mut task.arguments)
@@ -86,6 +87,11 @@ fn spread(netlist: &Netlist) -> Vec<Option<u32>> {
     for (index, memory) in netlist.memories.iter().enumerate() {
         for arg in memory.writes.iter().flat_map(Write::words).chain(triggers(memory.domain)) {
             users[arg.0 as usize].push(words + index);
+        }
+    }
+    for task in &netlist.tasks {
+        for result in &task.results {
+            task.words(&netlist.domains).for_each(|arg| users[arg.0 as usize].push(result.0 as usize));
         }
     }
     let mut causes = vec![None; users.len()];

@@ -30,7 +30,7 @@ pub(crate) struct Machine {
     /// The model's slots, and then the program's.
     pub(crate) state: Vec<u64>,
     #[cfg(feature = "jit")]
-    compiled: Option<Compiled>,
+    compiled: Option<Arc<Compiled>>,
     #[cfg(feature = "jit")]
     tuner: Tuner,
 }
@@ -45,7 +45,10 @@ impl Machine {
         let program = Arc::new(Program::new(&model, &Profile::guess(&model)));
         let mut machine = Self {
             #[cfg(feature = "jit")]
-            compiled: (engine == Engine::Jit).then(|| Compiled::new(&program, &false.into())).transpose()?,
+            compiled: (engine == Engine::Jit)
+                .then(|| Compiled::new(&program, &false.into()))
+                .transpose()?
+                .map(Arc::new),
             #[cfg(feature = "jit")]
             tuner: Tuner::new(&model, engine),
             state: vec![0; program.size],
@@ -54,6 +57,25 @@ impl Machine {
         };
         machine.install(program);
         Ok(machine)
+    }
+
+    /// Another with the same state, which runs the code that this one compiles.
+    pub(crate) fn fork(&self) -> Self {
+        Self {
+            model: self.model.clone(),
+            program: self.program.clone(),
+            state: self.state.clone(),
+            #[cfg(feature = "jit")]
+            compiled: self.compiled.clone(),
+            #[cfg(feature = "jit")]
+            tuner: self.tuner.follower(),
+        }
+    }
+
+    /// Makes all state zero.
+    pub(crate) fn clear(&mut self) {
+        self.state.fill(0);
+        self.install(self.program.clone());
     }
 
     /// The design must settle before anything is read.
@@ -69,7 +91,7 @@ impl Machine {
         let program = Arc::new(Program::new(&self.model, &Profile::arbitrary(&self.model, seed)));
         #[cfg(feature = "jit")]
         if let Some(compiled) = &mut self.compiled {
-            *compiled = Compiled::new(&program, &false.into())?;
+            *compiled = Compiled::new(&program, &false.into())?.into();
         }
         self.install(program);
         Ok(())

@@ -9,6 +9,8 @@ pub(crate) enum Item {
     Unsigned(Bits),
     Signed(Bits),
     Text(Vec<u8>),
+    /// `$time`, and the steps of precision in each of its units, which `%t` counts.
+    Time(u64, u64),
 }
 
 /// The widest field, and the most decimals. A larger number in a format string is cut to this.
@@ -70,6 +72,10 @@ fn field(item: Item, letter: char, flags: Flags) -> Vec<u8> {
         Item::Text(text) => return pad(text, 0, Flags { is_zero_filled: false, ..flags }),
         Item::Unsigned(bits) => (bits, false),
         Item::Signed(bits) => (bits, true),
+        Item::Time(units, steps) if letter.eq_ignore_ascii_case(&'t') => {
+            (Bits::from_u64(64, units.saturating_mul(steps)), false)
+        }
+        Item::Time(units, _) => (Bits::from_u64(64, units), false),
     };
     let decimal = |bits: &Bits| {
         if is_signed && bits.is_negative() { format!("-{}", bits.abs()) } else { bits.to_string() }

@@ -18,8 +18,8 @@ use cranelift_module::{Module, default_libcall_names};
 use gatewright_ir::{Diagnostic, Result};
 use rayon::prelude::*;
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 /// Cranelift's time grows faster than a function does, so one ends at about this many instructions.
 const FUNCTION_SIZE: usize = 2000;
@@ -32,7 +32,8 @@ pub(crate) struct Compiled {
     functions: Vec<Vec<Function>>,
     /// The code holds the addresses of its calls and tables.
     program: Arc<Program>,
-    module: Option<JITModule>,
+    /// It is only ever freed. The lock lets threads share the code.
+    module: Mutex<Option<JITModule>>,
 }
 
 fn failed(why: impl std::fmt::Display) -> Diagnostic {
@@ -100,7 +101,7 @@ impl Compiled {
         Ok(Self {
             functions: sections.iter().map(|parts| functions.by_ref().take(parts.len()).collect()).collect(),
             program: program.clone(),
-            module: Some(module),
+            module: Mutex::new(Some(module)),
         })
     }
 
@@ -133,7 +134,7 @@ fn split<'a>(program: &'a Program, section: &Range<usize>) -> Vec<&'a [Chunk]> {
 
 impl Drop for Compiled {
     fn drop(&mut self) {
-        if let Some(module) = self.module.take() {
+        if let Some(module) = self.module.get_mut().ok().and_then(Option::take) {
             // SAFETY: the only pointers into the code are `functions`, which go with it.
             unsafe { module.free_memory() };
         }

@@ -19,6 +19,7 @@
 //! ```
 
 mod code;
+pub mod coverage;
 mod engine;
 mod format;
 mod interpret;
@@ -30,6 +31,7 @@ mod profile;
 mod program;
 pub mod random;
 mod simulator;
+pub mod time;
 #[cfg(feature = "jit")]
 mod tuner;
 pub mod vectors;
@@ -38,4 +40,4 @@ pub mod wave;
 pub use engine::Engine;
 pub use gatewright_netlist as netlist;
 pub use netlist::{Elaboration, Externs};
-pub use simulator::{Failure, Memory, Options, Signal, Simulator, Snapshot, Stop};
+pub use simulator::{Drive, Failure, Memory, Options, Signal, Simulator, Snapshot, Stop};

@@ -25,7 +25,10 @@ use smallvec::SmallVec;
 pub(crate) struct Model {
     pub(crate) flow: Dataflow,
     pub(crate) domains: usize,
+    /// What is set from outside: the inputs, and then the `held` words.
     pub(crate) inputs: Vec<Limbs>,
+    /// The position among the `inputs` of each register that the design never changes, and of each read of a sparse memory.
+    pub(crate) held: FxHashMap<Word, usize>,
     /// The inputs that are clocks.
     pub(crate) clocks: Vec<Limb>,
     /// What is needed to know which domains fire.
@@ -39,7 +42,7 @@ pub(crate) struct Model {
     pub(crate) fixed: FxHashMap<Limb, Slot>,
     /// Where the limbs of inputs, registers, triggers and watched words are, lowest first.
     pub(crate) words: FxHashMap<Word, SmallVec<[Slot; 2]>>,
-    /// For each memory that is simulated, where it is.
+    /// For each memory that is simulated and is not sparse, where it is.
     pub(crate) memories: Vec<Option<Planes>>,
 }
 
@@ -66,11 +69,17 @@ pub(crate) struct Store {
 pub(crate) struct Planes {
     first: Slot,
     size: u32,
+    count: u32,
 }
 
 impl Planes {
     pub(crate) fn slot(self, limb: usize, address: u64) -> Slot {
         self.first + limb as u32 * self.size + address as u32
+    }
+
+    /// All its slots.
+    pub(crate) fn slots(self) -> std::ops::Range<usize> {
+        self.first as usize..(self.first + self.count * self.size) as usize
     }
 }
 
@@ -85,10 +94,17 @@ impl Model {
 
         let triggers = netlist.domains.iter().flat_map(|domain| domain.clock.into_iter().chain(domain.reset));
         let triggers = triggers.filter(|word| live[word.0 as usize]).collect_vec();
+        let is_held = |&(word, node): &(Word, &Node)| match node.kind {
+            Kind::Register(index) => netlist.registers[index as usize].next == word,
+            Kind::Read(index) => netlist.memories[index as usize].is_sparse(),
+            _ => false,
+        };
+        let held = netlist.graph.iter().filter(is_held).map(|(word, _)| word).collect_vec();
         let sources =
             netlist.graph.iter().filter(|(_, node)| matches!(node.kind, Kind::Input(_) | Kind::Register(_)));
         let (mut fixed, mut words) = (FxHashMap::default(), FxHashMap::default());
-        for word in sources.map(|(word, _)| word).chain(triggers.iter().chain(watched).copied()) {
+        for word in sources.map(|(word, _)| word).chain(triggers.iter().chain(watched).chain(&held).copied())
+        {
             let slot = |&limb: &Limb| match flow.operation(limb) {
                 Operation::Source(slot) => slot,
                 _ => *fixed.entry(limb).or_insert_with(|| flow.allocate(1)),
@@ -101,7 +117,8 @@ impl Model {
         let clocks = netlist.inputs.iter().filter(|port| port.is_clock);
         Ok(Self {
             domains: netlist.domains.len(),
-            inputs: netlist.inputs.iter().map(|port| of(&port.word)).collect(),
+            inputs: netlist.inputs.iter().map(|port| &port.word).chain(&held).map(of).collect(),
+            held: held.iter().copied().zip(netlist.inputs.len()..).collect(),
             clocks: clocks.flat_map(|port| of(&port.word)).collect(),
             triggers: triggers.iter().flat_map(of).collect(),
             watched: watched.iter().flat_map(of).collect(),
@@ -152,18 +169,14 @@ impl Lowering<'_> {
         match node.kind {
             Kind::Constant(ref bits) => flow.bits(bits),
             Kind::Unknown(_) => limb_widths(node.width).map(|_| Limb::ZERO).collect(),
-            Kind::Input(_) | Kind::Register(_) => {
-                let first = flow.allocate(node.width.div_ceil(64).into());
-                limb_widths(node.width)
-                    .zip(first..)
-                    .map(|(width, slot)| flow.source(slot, ones(width)))
-                    .collect()
+            Kind::Input(_) | Kind::Register(_) => source(flow, node.width),
+            Kind::Read(memory) if self.netlist.memories[memory as usize].is_sparse() => {
+                source(flow, node.width)
             }
             Kind::Read(memory) => {
                 let address = operand(&node.args[0]);
-                let size = 1 << address.width;
-                let allocate =
-                    || Planes { first: flow.allocate(u64::from(size * node.width.div_ceil(64))), size };
+                let (size, count) = (1 << address.width, node.width.div_ceil(64));
+                let allocate = || Planes { first: flow.allocate(u64::from(size * count)), size, count };
                 let planes = *self.memories[memory as usize].get_or_insert_with(allocate);
                 let load = |(limb, width)| {
                     let plane = flow.source(planes.slot(limb, 0), u64::MAX);
@@ -224,4 +237,10 @@ impl Lowering<'_> {
         }
         stores
     }
+}
+
+/// The limbs of a word that has slots of its own.
+fn source(flow: &mut Dataflow, width: u32) -> Limbs {
+    let first = flow.allocate(width.div_ceil(64).into());
+    limb_widths(width).zip(first..).map(|(width, slot)| flow.source(slot, ones(width))).collect()
 }

@@ -1,22 +1,31 @@
 //! A design at work: its inputs, its clocks, and what can be seen of it.
 
 mod access;
+mod counters;
+mod drive;
+mod files;
+mod rounds;
+mod sparse;
 mod tasks;
 
 pub use access::{Memory, Signal, Snapshot};
+pub use drive::Drive;
 pub use tasks::{Failure, Stop};
 
 use crate::code::Slot;
 use crate::engine::{Engine, Machine};
-use crate::limits::EXTRA_ROUNDS;
 use crate::model::Model;
 use crate::program::Section;
+use crate::time::Timescale;
+use counters::Counters;
 use gatewright_dialects::word::Word;
-use gatewright_ir::{Bits, Design, Diagnostic, Result};
-use gatewright_netlist::{Domain, Elaboration, Evaluator, Kind, Netlist, Port};
+use gatewright_ir::{Bits, Design, Result};
+use gatewright_netlist::{Domain, Elaboration, Evaluator, Kind, Name, Netlist, Port};
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 use std::io::{self, Write};
+use std::sync::Arc;
 use tasks::Tasks;
 
 /// How to simulate.
@@ -46,37 +55,60 @@ impl Options {
 /// [`step`](Self::step), or a look at any value.
 pub struct Simulator {
     netlist: Netlist,
+    /// What it has been made of, if a test bench may force its signals.
+    origin: Option<(Arc<Design>, Options)>,
     machine: Machine,
     live: Vec<bool>,
     evaluator: Evaluator,
-    names: OnceCell<access::Names>,
+    words_by_path: OnceCell<FxHashMap<String, Word>>,
+    words_by_name: OnceCell<FxHashMap<Name, Word>>,
     /// The inputs that `step` drives.
     clocks: Vec<Clock>,
     triggers: Vec<Trigger>,
     /// The number of registers in the free domain. A value takes a round to pass through each.
     latches: usize,
+    sparse: sparse::Ports,
     tasks: Tasks,
+    counters: Option<Box<Counters>>,
     progress: Progress,
     /// The domains that fire in this round.
     firing: Vec<u32>,
+    /// The rounds since the design last settled.
+    rounds: usize,
+    /// Whether any domain has fired since the time was last set.
+    has_fired: bool,
     /// Whether a register or memory has been changed from outside.
     is_disturbed: bool,
     is_settled: bool,
-    /// Whether watched words have been computed since the design last settled.
+    /// Whether watched words have been computed since anything last changed.
     is_current: bool,
+    host: Host,
+}
+
+/// What the design prints to, and what it calls.
+struct Host {
     output: Box<dyn Write + Send>,
     log: Box<dyn Write + Send>,
+    files: files::Files,
+    call: Option<Box<Call>>,
 }
+
+/// Calls the function at a position with the values of its inputs, and gives those of its outputs.
+type Call = dyn FnMut(usize, &[Bits]) -> Vec<Bits> + Send;
 
 /// The state of a simulation that is not in slots.
 #[derive(Clone, Default)]
 struct Progress {
     cycle: u64,
+    /// In steps, if the run has real time.
+    time: Option<(u64, Timescale)>,
     has_started: bool,
     /// For each trigger, its value in the last round.
     levels: Vec<u64>,
     /// The arguments of the tasks that run on a change, and were due when the design last settled.
-    seen: rustc_hash::FxHashMap<usize, Vec<Bits>>,
+    seen: FxHashMap<usize, Vec<Bits>>,
+    pages: sparse::Pages,
+    deposits: Vec<drive::Deposit>,
     /// What has happened and has not been told yet.
     stop: Option<Stop>,
 }
@@ -89,13 +121,17 @@ struct Clock {
 struct Trigger {
     slot: Slot,
     domain: u32,
+    /// Otherwise it is a reset.
+    is_clock: bool,
 }
 
 impl Simulator {
     /// Loads a design, with every input zero. It fails if an assertion cannot be run, unless
     /// [`Elaboration::no_assert`] is set.
     pub fn new(design: &Design, options: &Options) -> Result<Self> {
-        let netlist = Netlist::new(design, &options.elaboration)?;
+        let mut elaboration = options.elaboration.clone();
+        elaboration.host.get_or_insert_default();
+        let netlist = Netlist::new(design, &elaboration)?;
         netlist.require_all_checked()?;
         Self::from_netlist(netlist, options)
     }
@@ -103,49 +139,102 @@ impl Simulator {
     /// Loads a design that has been elaborated.
     pub fn from_netlist(mut netlist: Netlist, options: &Options) -> Result<Self> {
         let tasks = Tasks::new(&mut netlist);
-        let watched: Vec<Word> =
-            netlist.outputs.iter().map(|port| port.word).chain(tasks.watched(&netlist)).collect();
+        let counts = options.elaboration.coverage;
+        let mut watched =
+            netlist.outputs.iter().map(|port| port.word).chain(tasks.watched(&netlist)).collect_vec();
+        watched.extend(counters::watched(&netlist).take_while(|_| counts));
         let mut roots = watched.clone();
         roots.extend(netlist.tasks.iter().flat_map(|task| task.words(&netlist.domains)));
+        roots.extend(netlist.points.iter().flat_map(|point| point.when.triggers(&netlist.domains)));
         if !options.outputs_only {
             roots.extend(access::all_state(&mut netlist));
         }
         let live = netlist.influence(roots);
-        let mut simulator = Self {
-            machine: Machine::new(Model::new(&netlist, &live, &watched)?, options.engine)?,
+        let sparse = sparse::Ports::new(&netlist, &live);
+        watched.extend(sparse.watched());
+        let machine = Machine::new(Model::new(&netlist, &live, &watched)?, options.engine)?;
+        let counters = counts.then(|| Counters::new(&netlist, &machine.model).into());
+        let mut simulator = Self { counters, ..Self::of_parts(netlist, machine, live, sparse, tasks) };
+        simulator.start(options.random_state);
+        Ok(simulator)
+    }
+
+    fn of_parts(
+        netlist: Netlist,
+        machine: Machine,
+        live: Vec<bool>,
+        sparse: sparse::Ports,
+        tasks: Tasks,
+    ) -> Self {
+        let host = Host {
+            output: Box::new(io::stdout()),
+            log: Box::new(io::stderr()),
+            files: Default::default(),
+            call: None,
+        };
+        Self {
             latches: netlist.registers.iter().filter(|register| register.domain == Domain::FREE).count(),
             netlist,
+            origin: None,
+            machine,
             live,
             evaluator: Evaluator::default(),
-            names: OnceCell::new(),
+            words_by_path: OnceCell::new(),
+            words_by_name: OnceCell::new(),
             clocks: Vec::new(),
             triggers: Vec::new(),
+            sparse,
             tasks,
+            counters: None,
             progress: Progress::default(),
             firing: Vec::new(),
+            rounds: 0,
+            has_fired: false,
             is_disturbed: true,
             is_settled: false,
             is_current: false,
-            output: Box::new(io::stdout()),
-            log: Box::new(io::stderr()),
+            host,
+        }
+    }
+
+    /// Another simulator of the same design, at its start, for another thread. It compiles nothing:
+    /// it runs whatever code this one has come to.
+    pub fn fork(&self) -> Self {
+        let (netlist, machine, live) = (self.netlist.clone(), self.machine.fork(), self.live.clone());
+        let counters = self.counters.as_ref().map(|_| Counters::new(&netlist, &machine.model).into());
+        let mut fork = Self {
+            counters,
+            ..Self::of_parts(netlist, machine, live, self.sparse.clone(), self.tasks.clone())
         };
-        simulator.set_clocks(|port| port.is_clock);
-        simulator.initialise(options.random_state);
-        simulator.find_triggers();
-        Ok(simulator)
+        fork.restart(None);
+        fork
+    }
+
+    /// Goes back to cycle 0, with every input zero. `random_state` is as in the [`Options`].
+    pub fn restart(&mut self, random_state: Option<u64>) {
+        self.machine.clear();
+        self.progress = Progress::default();
+        self.counters.iter_mut().for_each(|counters| counters.restart());
+        self.start(random_state);
+    }
+
+    fn start(&mut self, random_state: Option<u64>) {
+        self.set_clocks(|port| port.is_clock);
+        self.initialise(random_state);
+        self.find_triggers();
     }
 
     fn find_triggers(&mut self) {
         self.triggers.clear();
         self.progress.levels.clear();
-        self.machine.restart();
-        self.machine.run(Section::Triggers);
+        self.disturb();
+        self.compute_triggers();
         for (&Domain { clock, reset, .. }, domain) in self.netlist.domains.iter().zip(0..) {
             for (word, is_clock) in [(clock, true), (reset, false)] {
                 let Some(slots) = word.and_then(|word| self.machine.model.words.get(&word)) else {
                     continue;
                 };
-                self.triggers.push(Trigger { slot: slots[0], domain });
+                self.triggers.push(Trigger { slot: slots[0], domain, is_clock });
                 self.progress.levels.push(if is_clock { self.machine.state[slots[0] as usize] } else { 0 });
             }
         }
@@ -165,7 +254,7 @@ impl Simulator {
     /// use it to check.
     #[doc(hidden)]
     pub fn reschedule(&mut self, seed: u64) -> Result<()> {
-        self.is_settled = false;
+        self.unsettle();
         self.machine.reschedule(seed)
     }
 
@@ -176,12 +265,32 @@ impl Simulator {
 
     /// Sends what the design prints elsewhere than to standard output.
     pub fn set_output(&mut self, output: impl Write + Send + 'static) {
-        self.output = Box::new(output);
+        self.host.output = Box::new(output);
     }
 
     /// Sends what the design prints elsewhere than to standard error.
     pub fn set_log(&mut self, log: impl Write + Send + 'static) {
-        self.log = Box::new(log);
+        self.host.log = Box::new(log);
+    }
+
+    /// Drops what the design prints to files.
+    pub fn discard_files(&mut self) {
+        self.host.files.are_discarded = true;
+    }
+
+    /// Gives the design its [functions](Netlist::functions). `call` gets the position of one and the values of
+    /// its inputs, and returns those of its outputs.
+    pub fn set_functions(&mut self, call: impl FnMut(usize, &[Bits]) -> Vec<Bits> + Send + 'static) {
+        self.host.call = Some(Box::new(call));
+    }
+
+    /// Says what time it is, in steps, for `$time` and for messages. Without this, both count cycles.
+    pub fn set_time(&mut self, now: u64, timescale: Timescale) {
+        self.progress.time = Some((now, timescale));
+        // Such a run has no steps to count its cycles by.
+        if std::mem::take(&mut self.has_fired) {
+            self.machine.tick();
+        }
     }
 
     /// Chooses, among the one-bit inputs, those that [`step`](Self::step) drives. At first they are
@@ -227,11 +336,14 @@ impl Simulator {
         self.fall()
     }
 
-    /// Whether a cycle is only an edge: there are no tasks or latches, and all triggers are inputs.
+    /// Whether a cycle is only an edge: the engine has all the work, there are no latches, and all triggers are inputs.
     fn has_plain_cycles(&self) -> bool {
         let Netlist { graph, domains, tasks, .. } = &self.netlist;
         let mut triggers = domains.iter().flat_map(|domain| domain.clock.into_iter().chain(domain.reset));
         tasks.is_empty()
+            && self.sparse.is_empty()
+            && self.counters.is_none()
+            && self.progress.deposits.is_empty()
             && triggers.all(|word| matches!(graph[word].kind, Kind::Input(_)))
             && self.machine.program.chunks_of(Section::Commit(Domain::FREE)).is_empty()
     }
@@ -256,50 +368,7 @@ impl Simulator {
             state[clock.slot as usize] = level;
             program.wake(program.input_wakes[clock.input], state);
         }
-        self.is_settled = false;
+        self.unsettle();
         self.propagate();
-    }
-
-    /// Runs rounds until nothing changes. Logic that no trigger needs is left for when it is read.
-    fn propagate(&mut self) {
-        if std::mem::replace(&mut self.is_settled, true) {
-            return;
-        }
-        if std::mem::take(&mut self.is_disturbed) {
-            self.machine.restart();
-        }
-        let limit = self.netlist.domains.len() + self.latches + EXTRA_ROUNDS;
-        if (0..limit).all(|_| self.round()) {
-            let message = format!(
-                "cycle {}: clocks, resets or latches still change after {limit} rounds",
-                self.cycle()
-            );
-            self.progress.stop = Some(Stop::Unstable(Diagnostic::new(message)));
-        }
-        self.is_current = false;
-        self.evaluator.clear();
-        self.run_unclocked_tasks();
-    }
-
-    /// Says whether anything may have changed.
-    fn round(&mut self) -> bool {
-        self.machine.run(Section::Triggers);
-        self.firing.clear();
-        for (trigger, level) in self.triggers.iter().zip(&mut self.progress.levels) {
-            let now = self.machine.state[trigger.slot as usize];
-            if now > std::mem::replace(level, now) && self.firing.last() != Some(&trigger.domain) {
-                self.firing.push(trigger.domain);
-            }
-        }
-        if !self.firing.is_empty() {
-            self.machine.run(Section::Logic);
-            self.run_clocked_tasks();
-            self.machine.fire(&self.firing);
-        }
-        let has_latched = self.machine.is_awake(Section::Commit(Domain::FREE));
-        if has_latched {
-            self.machine.run(Section::Commit(Domain::FREE));
-        }
-        has_latched || !self.firing.is_empty()
     }
 }

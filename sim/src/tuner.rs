@@ -8,8 +8,8 @@ use crate::jit::Compiled;
 use crate::model::Model;
 use crate::profile::{SAMPLES, Sampler};
 use crate::program::Program;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 /// The cycles before sampling starts, and starts again.
@@ -33,6 +33,8 @@ pub(crate) struct Tuner {
     plan: Plan,
     /// Varies the gaps, which a periodic design might otherwise hide in.
     random: fastrand::Rng,
+    /// The last code that it has compiled, for its followers.
+    newest: Arc<Mutex<Option<Arc<Compiled>>>>,
 }
 
 /// How to take a profile.
@@ -51,6 +53,8 @@ impl Plan {
 
 enum Task {
     Rest,
+    /// Takes the code of another tuner.
+    Follow,
     /// For a design that is too large to profile.
     CompileGuess,
     Await(Background),
@@ -69,7 +73,18 @@ impl Tuner {
             Engine::Auto => (WARM_UP, Task::CompileGuess),
             Engine::Jit => REST,
         };
-        Self { wait, task, plan: FIRST, random: fastrand::Rng::with_seed(0) }
+        Self { wait, task, plan: FIRST, random: fastrand::Rng::with_seed(0), newest: Arc::default() }
+    }
+
+    /// One for another run of the same model, which compiles nothing itself.
+    pub(crate) fn follower(&self) -> Self {
+        Self {
+            wait: 1,
+            task: Task::Follow,
+            plan: FIRST,
+            random: self.random.clone(),
+            newest: self.newest.clone(),
+        }
     }
 
     /// Notes a cycle. Returns new code when there is some.
@@ -79,24 +94,30 @@ impl Tuner {
         model: &Arc<Model>,
         program: &Arc<Program>,
         state: &[u64],
-    ) -> Option<Compiled> {
+    ) -> Option<Arc<Compiled>> {
         self.wait -= 1;
         if self.wait == 0 { self.work(model, program, state) } else { None }
     }
 
     #[cold]
-    fn work(&mut self, model: &Arc<Model>, program: &Arc<Program>, state: &[u64]) -> Option<Compiled> {
+    fn work(&mut self, model: &Arc<Model>, program: &Arc<Program>, state: &[u64]) -> Option<Arc<Compiled>> {
         let mut compiled = None;
         let await_or_rest = |background: Option<_>| background.map_or(REST, |it| (POLL, Task::Await(it)));
         (self.wait, self.task) = match std::mem::replace(&mut self.task, Task::Rest) {
             Task::Rest => REST,
+            Task::Follow => {
+                let newest = self.newest.lock().ok().and_then(|newest| newest.clone());
+                compiled = newest.filter(|newest| !Arc::ptr_eq(newest.program(), program));
+                (WARM_UP, Task::Follow)
+            }
             Task::CompileGuess => {
                 let program = program.clone();
                 await_or_rest(Background::start(move || program))
             }
             Task::Await(background) if !background.is_finished() => (POLL, Task::Await(background)),
             Task::Await(background) => {
-                compiled = background.join();
+                compiled = background.join().map(Arc::new);
+                self.newest.lock().into_iter().for_each(|mut newest| newest.clone_from(&compiled));
                 let goes_on = compiled.is_some() && model.flow.len() <= PROFILED_LIMBS;
                 if goes_on { (WARM_UP, Task::StartSampling) } else { REST }
             }

@@ -1,13 +1,16 @@
 //! Waveforms, with the design's hierarchy and names.
 
+mod selection;
+
+pub use selection::Selection;
+
+use crate::time::UNITS;
 use crate::{Signal, Simulator};
 use fst_writer::{FstBodyWriter, FstFileType, FstHeaderWriter, FstInfo, FstScopeType, FstSignalId};
 use fst_writer::{FstSignalType, FstVarDirection, FstVarType};
-use gatewright_dialects::word::Word;
-use gatewright_ir::{Bits, Diagnostic, Result};
-use gatewright_netlist::Netlist;
+use gatewright_ir::Bits;
 use itertools::Itertools;
-use std::collections::HashMap;
+use selection::{Declaration, Probe, Source};
 use std::io::{self, Seek, Write};
 
 /// How many bytes of changes an FST writer holds before it compresses them.
@@ -23,87 +26,10 @@ pub enum Format {
     Fst,
 }
 
-/// The signals to write, of one or more designs.
-#[derive(Default)]
-pub struct Selection {
-    declarations: Vec<Declaration>,
-    /// The distinct values: for each its design, and its word there.
-    probes: Vec<(usize, Word)>,
-    designs: usize,
-}
-
-enum Declaration {
-    Enter(String),
-    Variable { name: String, width: u32, probe: usize },
-    Leave,
-}
-
-/// Both formats end a name at white space, and some readers of VCD at any `$end`.
-fn token(name: &str) -> String {
-    let token = name.replace(|c: char| !c.is_ascii_graphic(), "_").replace("$end", "_end");
-    if token.is_empty() || token.starts_with('$') { format!("_{token}") } else { token }
-}
-
-impl Selection {
-    /// Adds a design under the name `root`: all of it, or the instance at the path `scope` and those within.
-    pub fn add(&mut self, root: &str, netlist: &Netlist, scope: Option<&str>) -> Result<()> {
-        let paths = || {
-            netlist
-                .instances
-                .iter()
-                .map(|instance| instance.name.map_or(String::new(), |name| netlist.path(name)))
-        };
-        let scope = scope.unwrap_or_default();
-        let unknown = || Diagnostic::new(format!("there is no instance `{scope}`")).suggest(scope, paths());
-        let first = paths().position(|path| path == scope).ok_or_else(unknown)?;
-        let children = netlist
-            .instances
-            .iter()
-            .zip(0..)
-            .filter_map(|(instance, index)| Some((instance.name?.instance, index)))
-            .into_group_map();
-        let signals = netlist.signals.iter().into_group_map_by(|signal| signal.name.instance);
-        let above = std::iter::successors(netlist.instances[first].name, |name| {
-            netlist.instances[name.instance as usize].name
-        });
-        let names = above.map(|name| name.local.as_str()).chain([root]).collect_vec();
-        self.declarations.extend(names.iter().rev().map(|name| Declaration::Enter(token(name))));
-        let (mut pending, mut probes) = (vec![Some(first as u32)], HashMap::new());
-        while let Some(next) = pending.pop() {
-            let Some(instance) = next else {
-                self.declarations.push(Declaration::Leave);
-                continue;
-            };
-            if let Some(name) = netlist.instances[instance as usize].name.filter(|_| instance != first as u32)
-            {
-                self.declarations.push(Declaration::Enter(token(&name.local)));
-                pending.push(None);
-            }
-            for signal in signals
-                .get(&instance)
-                .into_iter()
-                .flatten()
-                .filter(|signal| netlist.graph[signal.word].width > 0)
-            {
-                let probe = *probes.entry(signal.word).or_insert_with(|| {
-                    self.probes.push((self.designs, signal.word));
-                    self.probes.len() - 1
-                });
-                let (name, width) = (token(&signal.name.local), netlist.graph[signal.word].width);
-                self.declarations.push(Declaration::Variable { name, width, probe });
-            }
-            pending.extend(children.get(&instance).into_iter().flatten().rev().map(|&child| Some(child)));
-        }
-        self.declarations.extend(names.iter().map(|_| Declaration::Leave));
-        self.designs += 1;
-        Ok(())
-    }
-}
-
-/// A waveform being written. Time is in nanoseconds.
+/// A waveform being written. Time is in the steps of its [`Selection`].
 pub struct Wave<W: Write + Seek> {
     sink: Sink<W>,
-    probes: Vec<(usize, Word)>,
+    probes: Vec<Probe>,
     last: Vec<Option<Bits>>,
 }
 
@@ -116,8 +42,8 @@ impl<W: Write + Seek> Wave<W> {
     /// Writes the header.
     pub fn new(out: W, format: Format, selection: Selection) -> io::Result<Self> {
         let sink = match format {
-            Format::Vcd => vcd_header(out, &selection.declarations)?,
-            Format::Fst => fst_header(out, &selection.declarations).map_err(io::Error::other)?,
+            Format::Vcd => vcd_header(out, &selection)?,
+            Format::Fst => fst_header(out, &selection).map_err(io::Error::other)?,
         };
         Ok(Self { sink, last: vec![None; selection.probes.len()], probes: selection.probes })
     }
@@ -133,23 +59,12 @@ impl<W: Write + Seek> Wave<W> {
                 writer.time_change(time).map_err(io::Error::other)?;
             }
         }
-        for (probe, (&(design, word), last)) in self.probes.iter().zip(&mut self.last).enumerate() {
-            let value = simulators[design].get(Signal(word));
-            if last.as_ref() == Some(&value) {
-                continue;
+        for (position, (probe, last)) in self.probes.iter().zip(&mut self.last).enumerate() {
+            let value = probe.value(simulators[probe.design]);
+            if last.as_ref() != Some(&value) {
+                self.sink.change(position, probe, &value)?;
+                *last = Some(value);
             }
-            let bits = (0..value.width()).rev().map(|bit| value.bit(bit));
-            match &mut self.sink {
-                Sink::Vcd(writer, ids) if value.width() == 1 => {
-                    writer.change_scalar(ids[probe], value.bit(0))?
-                }
-                Sink::Vcd(writer, ids) => writer.change_vector(ids[probe], bits.map(vcd::Value::from))?,
-                Sink::Fst(writer, ids) => {
-                    let digits = bits.map(|bit| b'0' + u8::from(bit)).collect_vec();
-                    writer.signal_change(ids[probe], &digits).map_err(io::Error::other)?;
-                }
-            }
-            *last = Some(value);
         }
         Ok(())
     }
@@ -163,16 +78,78 @@ impl<W: Write + Seek> Wave<W> {
     }
 }
 
-fn vcd_header<W: Write + Seek>(out: W, declarations: &[Declaration]) -> io::Result<Sink<W>> {
+impl Probe {
+    fn value(&self, simulator: &mut Simulator) -> Bits {
+        let whole = match self.source {
+            Source::Word(word) => Some(simulator.get(Signal(word))),
+            Source::Name(name) => simulator.sample(name).ok(),
+            Source::Memory(index, address) => {
+                simulator.memory_at(index).and_then(|memory| simulator.read(memory, address).ok())
+            }
+        };
+        whole.map_or_else(|| Bits::zero(self.width), |whole| whole.extract(self.low, self.width))
+    }
+
+    /// The name that an enum gives a value, or else the number.
+    fn name_of(&self, value: &Bits) -> Option<String> {
+        let name = self.names?.get(value.clamped(u32::MAX) as usize).and_then(|name| name.as_string());
+        Some(name.map_or_else(|| value.to_string(), |name| selection::token(&name)))
+    }
+
+    /// FST has the name of an enum's value as a vector of so many characters.
+    fn characters(&self) -> Option<usize> {
+        let longest =
+            self.names?.iter().filter_map(|name| Some(selection::token(&name.as_string()?).len())).max();
+        Some(longest.unwrap_or(0).max(Bits::ones(self.width).to_string().len()))
+    }
+}
+
+impl<W: Write + Seek> Sink<W> {
+    fn change(&mut self, position: usize, probe: &Probe, value: &Bits) -> io::Result<()> {
+        let bits = (0..value.width()).rev().map(|bit| value.bit(bit));
+        match (self, probe.name_of(value)) {
+            (Self::Vcd(writer, ids), Some(name)) => writer.change_string(ids[position], &name),
+            (Self::Vcd(writer, ids), None) if value.width() == 1 => {
+                writer.change_scalar(ids[position], value.bit(0))
+            }
+            (Self::Vcd(writer, ids), None) => writer.change_vector(ids[position], bits.map(vcd::Value::from)),
+            (Self::Fst(writer, ids), name) => {
+                let digits = match name.zip(probe.characters()) {
+                    Some((name, count)) => format!("{name:count$}")
+                        .bytes()
+                        .map(|byte| format!("{byte:08b}"))
+                        .join("")
+                        .into_bytes(),
+                    None => bits.map(|bit| b'0' + u8::from(bit)).collect_vec(),
+                };
+                writer.signal_change(ids[position], &digits).map_err(io::Error::other)
+            }
+        }
+    }
+}
+
+fn vcd_header<W: Write + Seek>(out: W, selection: &Selection) -> io::Result<Sink<W>> {
     let (mut writer, mut ids) = (vcd::Writer::new(out), Vec::new());
-    writer.timescale(1, vcd::TimescaleUnit::NS)?;
-    for declaration in declarations {
-        match declaration {
-            Declaration::Enter(name) => writer.add_module(name)?,
-            Declaration::Variable { name, width, probe } => match ids.get(*probe) {
-                Some(&id) => writer.var_def(vcd::VarType::Wire, *width, id, name, None)?,
-                None => ids.push(writer.add_wire(*width, name)?),
-            },
+    let (unit, power) =
+        UNITS.into_iter().find(|&(_, power)| power <= selection.precision).unwrap_or(UNITS[5]);
+    writer.timescale(
+        10u32.pow(power.abs_diff(selection.precision).into()),
+        unit.parse().map_err(io::Error::other)?,
+    )?;
+    for declaration in &selection.declarations {
+        match *declaration {
+            Declaration::Instance(ref name) => writer.add_module(name)?,
+            Declaration::Aggregate(ref name) => writer.scope_def(vcd::ScopeType::Begin, name)?,
+            Declaration::Variable { ref name, bounds, probe } => {
+                let Probe { width, names, .. } = selection.probes[probe];
+                let (ty, width) =
+                    if names.is_some() { (vcd::VarType::String, 1) } else { (vcd::VarType::Wire, width) };
+                let range = bounds.map(|[left, right]| vcd::ReferenceIndex::Range(left as i32, right as i32));
+                match ids.get(probe) {
+                    Some(&id) => writer.var_def(ty, width, id, name, range)?,
+                    None => ids.push(writer.add_var(ty, width, name, range)?),
+                }
+            }
             Declaration::Leave => writer.upscope()?,
         }
     }
@@ -180,19 +157,20 @@ fn vcd_header<W: Write + Seek>(out: W, declarations: &[Declaration]) -> io::Resu
     Ok(Sink::Vcd(writer, ids))
 }
 
-fn fst_header<W: Write + Seek>(
-    out: W,
-    declarations: &[Declaration],
-) -> Result<Sink<W>, fst_writer::FstWriteError> {
-    let (version, date) = ("Gatewright".to_owned(), String::new());
-    let info =
-        FstInfo { start_time: 0, timescale_exponent: -9, version, date, file_type: FstFileType::Verilog };
+fn fst_header<W: Write + Seek>(out: W, selection: &Selection) -> Result<Sink<W>, fst_writer::FstWriteError> {
+    let (version, date, timescale_exponent) = ("Gatewright".to_owned(), String::new(), selection.precision);
+    let info = FstInfo { start_time: 0, timescale_exponent, version, date, file_type: FstFileType::Verilog };
     let (mut writer, mut ids) = (FstHeaderWriter::new(out, &info)?, Vec::new());
-    for declaration in declarations {
-        match declaration {
-            Declaration::Enter(name) => writer.scope(name, "", FstScopeType::Module)?,
-            Declaration::Variable { name, width, probe } => {
-                let (ty, alias) = (FstSignalType::bit_vec(*width), ids.get(*probe).copied());
+    for declaration in &selection.declarations {
+        match *declaration {
+            Declaration::Instance(ref name) => writer.scope(name, "", FstScopeType::Module)?,
+            Declaration::Aggregate(ref name) => writer.scope(name, "", FstScopeType::Struct)?,
+            Declaration::Variable { ref name, bounds, probe } => {
+                let (alias, probe) = (ids.get(probe).copied(), &selection.probes[probe]);
+                let ty =
+                    FstSignalType::bit_vec(probe.characters().map_or(probe.width, |count| 8 * count as u32));
+                let name =
+                    bounds.map_or_else(|| name.clone(), |[left, right]| format!("{name} [{left}:{right}]"));
                 let id = writer.var(name, ty, FstVarType::Wire, FstVarDirection::Implicit, alias)?;
                 ids.extend(alias.is_none().then_some(id));
             }

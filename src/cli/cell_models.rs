@@ -3,14 +3,13 @@
 //! Synthesis leaves cells such as `SB_LUT4` as black boxes, each with the file of Yosys's that declares it.
 //! So the netlist goes through Yosys once more, which reads that file in full and flattens the cells.
 
+use super::yosys::Yosys;
 use gatewright_dialects::hw;
 use gatewright_import::yosys;
-use gatewright_ir::{Design, Diagnostic, Result, ident};
+use gatewright_ir::{Design, Result, ident};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Deserialize;
-use std::process::Command;
-use std::{fs, io};
 
 #[derive(Deserialize)]
 struct Netlist {
@@ -90,22 +89,17 @@ fn script(Netlist { modules }: &Netlist, top: Option<&str>, other: &Design) -> O
         &format!("read_verilog -defer -D NO_ICE40_DEFAULT_ASSIGNMENTS -D NO_INCLUDES +/{family}/{file}"),
         &format!("hierarchy {top}"),
         "setattr -mod -unset whitebox =*",
-        "proc; flatten; memory_share -nosat -nowiden; memory_collect; opt_clean; write_json out.json",
+        "proc; flatten; memory_share -nosat -nowiden; memory_collect; opt_clean",
     ];
     Some(commands.join("; "))
 }
 
 fn run_yosys(script: &str, netlist: &str) -> Result<String> {
-    let failed = |why: io::Error| {
-        Diagnostic::new(format!("cannot get the models of the netlist's cells from Yosys: {why}"))
-    };
-    let folder = tempfile::tempdir().map_err(failed)?;
-    fs::write(folder.path().join("in.json"), netlist).map_err(failed)?;
-    let output = Command::new("yosys").args(["-q", "-p", script]).current_dir(folder.path()).output();
-    let output = output.map_err(|why| failed(why).help("install Yosys, and put `yosys` on the PATH"))?;
-    if !output.status.success() {
-        let said = String::from_utf8_lossy(&output.stderr);
-        return Err(failed(io::Error::other(said.lines().last().unwrap_or("it has failed"))));
-    }
-    fs::read_to_string(folder.path().join("out.json")).map_err(failed)
+    let mut yosys = Yosys::new()?;
+    yosys.add_file("in.json", netlist)?;
+    yosys.command.args(["-p", script]).current_dir(yosys.folder.path());
+    let (expanded, _) = yosys
+        .run()
+        .map_err(|error| error.help("the cells of an FPGA netlist get their meaning from Yosys's models"))?;
+    Ok(expanded)
 }

@@ -2,9 +2,11 @@
 
 use super::cell_models;
 use super::engines::EngineFlags;
-use super::input::{Input, lower};
+use super::foreign;
+use super::input::lower;
 use super::programs::{Comparison, Test};
 use super::session::{Session, Status};
+use super::sources::{Settings, Sources};
 use super::watchdog::Watchdog;
 use super::waveform::{PERIOD, write_wave};
 use gatewright_dialects::calyx::is_component;
@@ -64,9 +66,8 @@ pub(super) struct Equiv {
     /// Run two Calyx programs on this data file, not on seeded contents
     #[arg(long, value_name = "F")]
     data: Option<PathBuf>,
-    /// Define a macro
-    #[arg(short = 'D', value_name = "NAME[=TEXT]")]
-    defines: Vec<String>,
+    #[command(flatten)]
+    settings: Settings,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -104,7 +105,7 @@ impl Equiv {
         let mut options = Options::default();
         let usual = if self.sim_only { Duration::from_secs(5) } else { options.timeout };
         options.tops = [self.top.clone(), self.top_b.clone().or_else(|| self.top.clone())];
-        (options.defines, options.reset) = (self.defines.clone(), reset);
+        (options.defines, options.reset) = (self.settings.defines.clone(), reset);
         (options.timeout, options.sim_only, options.seed) =
             (self.timeout.unwrap_or(usual), self.sim_only, self.seed);
         options.frees_undefined = self.undefined == Undefined::Free;
@@ -172,17 +173,17 @@ impl Equiv {
         session: &Session,
         options: &Options,
     ) -> Result<(ManuallyDrop<Design>, ManuallyDrop<Design>)> {
-        let a = Input::new(&self.a, &self.defines).under(&options.tops[0]);
-        let b = Input::new(&self.b, &self.defines).under(&options.tops[1]);
-        let in_turn = |first: Input, mut second: Input| {
-            let design = first.read(session)?;
-            second.verilog.know_black_boxes(&design);
-            second.read(session).map(|other| (design, other))
+        let read = |side: usize, peer: Option<&Design>| {
+            let (path, mut settings) = ([&self.a, &self.b][side], self.settings.clone());
+            // A netlist has had its parameters set by Yosys.
+            settings.parameters.retain(|_| !foreign::has_extension(&path.to_string_lossy(), &["json"]));
+            Sources::of_one(path, options.tops[side].clone(), settings).read(session, peer)
         };
-        if a.is_named_as_verilog() && !b.is_named_as_verilog() {
-            return in_turn(b, a).map(|(b, a)| (a, b));
-        }
-        in_turn(a, b)
+        let is_verilog = |path: &Path| foreign::is_verilog(&path.to_string_lossy(), "");
+        let first = usize::from(is_verilog(&self.a) && !is_verilog(&self.b));
+        let design = read(first, None)?;
+        let other = read(1 - first, Some(&design))?;
+        Ok(if first == 0 { (design, other) } else { (other, design) })
     }
 
     fn compare_programs(

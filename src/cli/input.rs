@@ -16,8 +16,8 @@ pub(super) struct Input {
     #[arg(value_name = "IN")]
     path: PathBuf,
     /// A folder in which to look for Calyx imports and Verilog includes
-    #[arg(short = 'l', long = "lib-path", value_name = "DIR")]
-    libraries: Vec<PathBuf>,
+    #[arg(short = 'l', short_alias = 'I', long = "lib-path", value_name = "DIR")]
+    pub(super) libraries: Vec<PathBuf>,
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=TEXT]")]
     pub(super) defines: Vec<String>,
@@ -43,10 +43,6 @@ impl Input {
         input
     }
 
-    pub(super) fn is_named_as_verilog(&self) -> bool {
-        foreign::is_verilog(&self.path.to_string_lossy(), "")
-    }
-
     /// The design as hardware: any Calyx in it is lowered.
     pub(super) fn load(&self, session: &Session) -> Result<ManuallyDrop<Design>> {
         self.load_lowered(session, Lowering::default())
@@ -61,31 +57,79 @@ impl Input {
     /// The design as it is written. It is never dropped: the process ends sooner without freeing it.
     pub(super) fn read(&self, session: &Session) -> Result<ManuallyDrop<Design>> {
         let (name, text) = read_text(&self.path)?;
-        foreign::refuse_firrtl(&name, &text)?;
-        let registry = session.registry.clone();
-        let design =
-            if foreign::has_extension(&name, &["futil"]) || gatewright_import::calyx::recognises(&text) {
-                gatewright_import::calyx::read(registry, &name, text, &self.libraries)
-            } else if gatewright_import::yosys::recognises(&text) {
-                gatewright_import::yosys::read(registry, &name, text)
-            } else if foreign::has_extension(&name, &["btor", "btor2"])
-                || gatewright_import::btor2::recognises(&text)
-            {
-                gatewright_import::btor2::read(registry, &name, text)
-            } else if foreign::is_verilog(&name, &text) {
-                let mut options = self.verilog.clone();
-                (options.defines, options.include_folders) = (self.defines.clone(), self.libraries.clone());
-                let design = verilog::read(registry, [(name.clone(), text)], &options);
+        let design = match Format::of(&name, &text)? {
+            Format::Verilog => {
+                let design =
+                    verilog::read(session.registry.clone(), [(name.clone(), text)], &self.verilog_options());
                 design.map_err(|error| {
                     if error.position().is_some() { error.help(foreign::through_yosys(&name)) } else { error }
                 })
-            } else {
-                Design::parse(registry, &name, text)
-            }?;
-        if design.ops().next().is_none() {
-            session.report(&Loc::UNKNOWN.warning(format!("{name} defines nothing")));
-        }
+            }
+            format => self.read_as(session, format, &name, text),
+        }?;
+        warn_if_empty(session, &design, &name);
         Ok(ManuallyDrop::new(design))
+    }
+
+    pub(super) fn verilog_options(&self) -> verilog::Options {
+        let mut options = self.verilog.clone();
+        (options.defines, options.include_folders) = (self.defines.clone(), self.libraries.clone());
+        options
+    }
+
+    /// Reads a file that is no Verilog.
+    pub(super) fn read_as(
+        &self,
+        session: &Session,
+        format: Format,
+        name: &str,
+        text: String,
+    ) -> Result<Design> {
+        let registry = session.registry.clone();
+        match format {
+            Format::Calyx => gatewright_import::calyx::read(registry, name, text, &self.libraries),
+            Format::Yosys if self.verilog.keeps_written => {
+                gatewright_import::yosys::read_as_written(registry, name, text, &[]).map(|(design, _)| design)
+            }
+            Format::Yosys => gatewright_import::yosys::read(registry, name, text),
+            Format::Btor2 => gatewright_import::btor2::read(registry, name, text),
+            Format::Mlir | Format::Verilog => Design::parse(registry, name, text),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Format {
+    Mlir,
+    Calyx,
+    Verilog,
+    Yosys,
+    Btor2,
+}
+
+impl Format {
+    /// By the extension of a file, or by how it starts.
+    pub(super) fn of(name: &str, text: &str) -> Result<Self> {
+        foreign::refuse_firrtl(name, text)?;
+        Ok(if foreign::has_extension(name, &["futil"]) || gatewright_import::calyx::recognises(text) {
+            Self::Calyx
+        } else if gatewright_import::yosys::recognises(text) {
+            Self::Yosys
+        } else if foreign::has_extension(name, &["btor", "btor2"])
+            || gatewright_import::btor2::recognises(text)
+        {
+            Self::Btor2
+        } else if foreign::is_verilog(name, text) {
+            Self::Verilog
+        } else {
+            Self::Mlir
+        })
+    }
+}
+
+pub(super) fn warn_if_empty(session: &Session, design: &Design, name: &str) {
+    if design.ops().next().is_none() {
+        session.report(&Loc::UNKNOWN.warning(format!("{name} defines nothing")));
     }
 }
 

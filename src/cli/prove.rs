@@ -2,13 +2,13 @@
 
 use super::engines::EngineFlags;
 use super::equiv::{parse_reset, parse_seconds};
-use super::input::Input;
 use super::junit::{self, Fault, TestCase, printable};
 use super::session::{Session, Status, cannot_write};
+use super::sources::Sources;
 use super::watchdog::Watchdog;
 use super::waveform::{PERIOD, write_wave};
 use gatewright_equiv::properties::{Failure, Options, Outcome, Property, Prover};
-use gatewright_ir::{Result, Sources};
+use gatewright_ir::{Diagnostic, Result};
 use gatewright_sim::wave::Selection;
 use itertools::Itertools;
 use std::io;
@@ -21,10 +21,7 @@ use std::time::{Duration, Instant};
 #[command(after_help = "Example:\n  gatewright prove fifo.mlir --reset rst --counterexample fails.csv")]
 pub(super) struct Prove {
     #[command(flatten)]
-    input: Input,
-    /// The top module or formal test [default: the only root]
-    #[arg(long, value_name = "M")]
-    top: Option<String>,
+    sources: Sources,
     /// Start with a cycle of reset, in which nothing is checked; with `=0` the port is active low
     #[arg(long, value_name = "PORT[=0]")]
     reset: Option<String>,
@@ -57,7 +54,11 @@ impl Prove {
     pub(super) fn run(&self, session: &Session) -> Result<Status> {
         let start = Instant::now();
         let watchdog = Watchdog::start(self.timeout, "reading the design");
-        let design = self.input.under(&self.top).load(session)?;
+        if let Some(plusarg) = self.sources.plusargs().first() {
+            return Err(Diagnostic::new(format!("a proof takes no plusargs, but `+{plusarg}` is one")));
+        }
+        let design = self.sources.load(session)?;
+        let design = self.sources.with_inline_boxes(session, &design).unwrap_or(design);
         watchdog.report("flattening the design".into());
         let prover = Prover::new(&design, &self.options(self.timeout.saturating_sub(start.elapsed())))?;
         watchdog.shelter(|| prover.netlist().warnings.iter().for_each(|warning| session.report(warning)));
@@ -101,8 +102,8 @@ impl Prove {
 
     fn options(&self, timeout: Duration) -> Options {
         let mut options = Options::default();
-        options.top.clone_from(&self.top);
-        options.defines.clone_from(&self.input.defines);
+        options.top.clone_from(&self.sources.top);
+        options.defines.clone_from(&self.sources.settings.defines);
         options.reset = self.reset.as_deref().map(parse_reset);
         options.bound = self.bound.map(NonZeroUsize::get);
         options.timeout = timeout;
@@ -111,7 +112,7 @@ impl Prove {
         options
     }
 
-    fn test_case(&self, property: &Property, sources: &Sources) -> TestCase {
+    fn test_case(&self, property: &Property, sources: &gatewright_ir::Sources) -> TestCase {
         let position =
             sources.position(property.loc).map(|at| format!("{}:{}:{}: ", at.file, at.line, at.column));
         let kind = if property.is_cover { "cover" } else { "assertion" };

@@ -1,39 +1,45 @@
 //! `gatewright sim`
 
+mod plan;
 mod record;
 mod run;
 mod script;
+mod seeds;
 
 use super::calyx_run::CalyxRun;
-use super::input::{Input, read_text};
+use super::input::read_text;
 use super::session::{Session, Status};
+use super::simulation::Simulation;
+use super::sources::{Sources, parse_pair};
 use super::waveform::try_write_wave;
 use gatewright_dialects::{hw, verif};
-use gatewright_ir::{Design, Diagnostic, Loc, OpRef, Result, Unit};
-use gatewright_sim::random::Stimulus;
-use gatewright_sim::vectors::parse_value;
+use gatewright_ir::{Design, Diagnostic, OpRef, Result, Unit};
+use gatewright_sim::time::Span;
 use gatewright_sim::wave::Selection;
-use gatewright_sim::{Engine, Externs, Options, Simulator, Stop};
+use gatewright_sim::{Externs, Options, Simulator, Stop};
+use plan::Plan;
 use record::{Record, write_record};
-use run::{Run, Source};
+use run::Run;
 use script::Script;
+use seeds::Seeds;
 use std::ops::Range;
 use std::path::PathBuf;
 
 /// Simulate a design
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  gatewright sim fifo.mlir --vectors fifo.csv --wave fifo.vcd")]
+#[command(group(
+    clap::ArgGroup::new("hardware").multiple(true).conflicts_with("data")
+        .args(["clock", "time", "seeds", "load", "dpi", "coverage", "wave_memories"])
+))]
 pub(super) struct Sim {
     #[command(flatten)]
-    input: Input,
-    /// The top module [default: the only root]
-    #[arg(long, value_name = "M")]
-    top: Option<String>,
+    sources: Sources,
     /// Apply the inputs of a CSV file, a row a cycle, and compare the outputs
     #[arg(long, value_name = "F")]
     vectors: Option<PathBuf>,
     /// Drive the inputs with random values
-    #[arg(long, value_name = "SEED", conflicts_with = "vectors", requires = "cycles")]
+    #[arg(long, value_name = "SEED", conflicts_with = "vectors")]
     random: Option<u64>,
     /// Hold an input at a value
     #[arg(long, value_name = "PORT=VALUE", conflicts_with = "vectors")]
@@ -41,51 +47,33 @@ pub(super) struct Sim {
     /// Run this many cycles; without vectors, then print the outputs [default: until `$finish`]
     #[arg(long, value_name = "N")]
     cycles: Option<u64>,
+    /// Give a clock a period, such as `10` for nanoseconds or `2.5us`; the first clock counts the cycles
+    #[arg(long, value_name = "NAME=PERIOD", value_parser = parse_clock)]
+    clock: Vec<(String, Span)>,
+    /// Run for this long
+    #[arg(long, value_name = "T", value_parser = parse_span)]
+    time: Option<Span>,
     /// Write the inputs and the outputs seen, as vectors
     #[arg(long, value_name = "F")]
     record: Option<PathBuf>,
-    /// Write a waveform: FST if the name ends in `.fst`, and otherwise VCD
-    #[arg(long, value_name = "F")]
-    wave: Option<PathBuf>,
-    /// Keep the waveform to one instance and those within it
-    #[arg(long, value_name = "PATH", requires = "wave")]
-    wave_scope: Option<String>,
+    #[command(flatten)]
+    seeds: Seeds,
+    #[command(flatten)]
+    simulation: Simulation,
     /// Keep the waveform to the cycles from FROM up to, but without, TO
     #[arg(long, value_name = "FROM..TO", requires = "wave", value_parser = parse_range)]
     wave_cycles: Option<Range<u64>>,
-    /// What runs the design
-    #[arg(long, value_enum, default_value_t = EngineName::Auto)]
-    engine: EngineName,
-    /// What state without an initial value starts with
-    #[arg(long, value_enum, default_value_t = Init::Zero)]
-    init: Init,
-    /// The seed for `--init random`
-    #[arg(long, value_name = "SEED", default_value_t = 0)]
-    init_seed: u64,
-    /// Tie the outputs of modules without a body to zero
-    #[arg(long)]
-    stub_externs: bool,
-    /// Leave out assertions, `$error` and `$fatal`
-    #[arg(long)]
-    no_assert: bool,
     #[command(flatten)]
     calyx: CalyxRun,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum EngineName {
-    /// The interpreter, until machine code is ready
-    Auto,
-    /// The interpreter
-    Interp,
-    /// Machine code
-    Jit,
+fn parse_span(text: &str) -> Result<Span, String> {
+    text.parse().map_err(|error: Diagnostic| error.message().to_owned())
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Init {
-    Zero,
-    Random,
+fn parse_clock(text: &str) -> Result<(String, Span), String> {
+    let (name, period) = parse_pair(text)?;
+    Ok((name, parse_span(&period)?))
 }
 
 fn parse_range(text: &str) -> Result<Range<u64>, String> {
@@ -98,69 +86,66 @@ fn parse_range(text: &str) -> Result<Range<u64>, String> {
 }
 
 impl Sim {
-    fn options(&self) -> Options {
-        let mut options = Options::new(match self.engine {
-            EngineName::Auto => Engine::Auto,
-            EngineName::Interp => Engine::Interpreter,
-            EngineName::Jit => Engine::Jit,
-        });
-        options.random_state = (self.init == Init::Random).then_some(self.init_seed);
-        options.outputs_only = self.wave.is_none();
-        let elaboration = &mut options.elaboration;
-        (elaboration.top, elaboration.defines) = (self.top.clone(), self.input.defines.clone());
-        elaboration.externs = if self.stub_externs { Externs::Stub } else { Externs::Refuse };
-        elaboration.no_assert = self.no_assert;
-        options
-    }
-
     pub(super) fn run(&self, session: &Session) -> Result<Status> {
+        let (options, flags) = (self.simulation.options(&self.sources), &self.simulation);
         if self.calyx.data.is_some() {
             let cycles = self.wave_cycles.clone().unwrap_or(0..u64::MAX);
-            let wave = self.wave.as_deref().map(|path| (path, self.wave_scope.as_deref(), cycles));
-            return self.calyx.run(session, &self.input, self.options(), self.cycles, wave);
+            let wave = flags.wave.as_deref().map(|path| (path, flags.wave_scope.as_deref(), cycles));
+            return self.calyx.run(session, &self.sources.only_input()?, options, self.cycles, wave);
         }
-        let design = self.input.under(&self.top).load(session)?;
-        let (mut simulator, vectors) = self.load(&design)?;
-        simulator.netlist().warnings.iter().for_each(|warning| session.report(warning));
-        let source = self.source(&mut simulator, vectors, session)?;
-        simulator.set_output(session.stdout.clone());
-        simulator.set_log(session.stderr.clone());
-        let columns = source.recorded_columns(&simulator);
-        let mut run = Run::new(self, session, source);
+        let (mut simulator, vectors) = self.load(session, &*self.sources.load(session)?, options)?;
+        flags.connect(session, &mut simulator)?;
+        let plan = Plan::new(self, session, simulator.netlist(), vectors)?;
+        if self.seeds.are_given() {
+            return self.seeds.run(&plan, simulator);
+        }
+        let mut run = plan.start(&mut simulator, self.random)?.reporting();
+        let columns = run.recorded_columns(&simulator);
         let stop = match &self.record {
             Some(path) => write_record(session, path, columns, &mut simulator, |simulator, record| {
-                self.run_cycles(&mut run, simulator, Some(record))
+                self.run_cycles(session, &mut run, simulator, Some(record))
             }),
-            None => self.run_cycles(&mut run, &mut simulator, None),
+            None => self.run_cycles(session, &mut run, &mut simulator, None),
         }?;
-        run.conclude(&mut simulator, stop)
+        let status = run.conclude(&mut simulator, stop)?;
+        flags.write_coverage(session, &simulator.coverage(), simulator.netlist()).map(|()| status)
     }
 
     /// A design that does not settle leaves a waveform, to show why, and no record.
     fn run_cycles(
         &self,
+        session: &Session,
         run: &mut Run,
         simulator: &mut Simulator,
         record: Option<&mut Record>,
     ) -> Result<Option<Stop>> {
-        let stop = match &self.wave {
+        let stop = match &self.simulation.wave {
             Some(path) => {
-                let (mut selection, netlist) = (Selection::default(), simulator.netlist());
-                selection.add(&netlist.instances[0].module, netlist, self.wave_scope.as_deref())?;
+                let mut selection = Selection::default();
+                run.timescale().inspect(|timescale| selection.set_precision(timescale.precision));
+                let selection = self.simulation.select(session, selection, simulator.netlist())?;
                 try_write_wave(path, selection, |wave| run.cycles(simulator, Some((path, wave)), record))?
             }
             None => run.cycles(simulator, None, record)?,
         };
-        if let Some(Stop::Unstable(error)) = stop { Err(error) } else { Ok(stop) }
+        if let Some(Stop::Unstable(error) | Stop::Broken(error)) = stop { Err(error) } else { Ok(stop) }
     }
 
     /// Vectors with columns for the ports of modules without a body, as `equiv` writes them, stand in for those.
-    fn load(&self, design: &Design) -> Result<(Simulator, Option<Script>)> {
-        let mut options = self.options();
+    fn load(
+        &self,
+        session: &Session,
+        design: &Design,
+        mut options: Options,
+    ) -> Result<(Simulator, Option<Script>)> {
+        let inline = (!self.simulation.stub_externs)
+            .then(|| self.sources.with_inline_boxes(session, design))
+            .flatten();
+        let whole = inline.as_deref().unwrap_or(design);
         let Some((name, text)) = self.vectors.as_deref().map(read_text).transpose()? else {
-            return Ok((Simulator::new(design, &options)?, None));
+            return Ok((Simulator::new(whole, &options)?, None));
         };
-        let load = |options: &Options, text: String| -> Result<_> {
+        let load = |design: &Design, options: &Options, text: String| -> Result<_> {
             let simulator = Simulator::new(design, options)?;
             let script = Script::new(&name, text, simulator.netlist())?;
             Ok((simulator, Some(script)))
@@ -169,60 +154,19 @@ impl Sim {
         if design.ops().all(|op| !hw::is_module(op) || op.is::<hw::Module>())
             && !design.units().any(is_symbolic)
         {
-            return load(&options, text);
+            return load(design, &options, text);
         }
         let has_boxes = |(simulator, script): &(Simulator, Option<Script>)| {
             let mut columns = script.iter().flat_map(Script::columns);
             columns.any(|column| column.port(simulator.netlist()).black_box.is_some())
         };
-        load(&options, text.clone()).or_else(|error| {
+        load(whole, &options, text.clone()).or_else(|error| {
             options.elaboration.externs = Externs::BlackBox;
-            load(&options, text).ok().filter(has_boxes).ok_or(error)
+            let designs = inline.as_deref().into_iter().chain([design]);
+            designs
+                .filter_map(|design| load(design, &options, text.clone()).ok())
+                .find(has_boxes)
+                .ok_or(error)
         })
-    }
-
-    fn source(
-        &self,
-        simulator: &mut Simulator,
-        vectors: Option<Script>,
-        session: &Session,
-    ) -> Result<Source> {
-        if let Some((vectors, path)) = vectors.zip(self.vectors.as_ref()) {
-            if vectors.cycles == 0 {
-                session.report(
-                    &Loc::UNKNOWN.warning(format!("{} has no rows, so nothing is checked", path.display())),
-                );
-            }
-            vectors.prepare(simulator);
-            return Ok(Source::Vectors(Box::new(vectors)));
-        }
-        if self.cycles.is_none() && !simulator.netlist().can_finish() {
-            return Err(Diagnostic::new("the design never finishes by itself")
-                .help("give `--vectors F` or `--cycles N`"));
-        }
-        let (inputs, mut held) = (simulator.netlist().inputs.clone(), Vec::new());
-        for setting in &self.set {
-            let (name, value) = setting
-                .rsplit_once('=')
-                .ok_or_else(|| Diagnostic::new(format!("expected PORT=VALUE, but found `{setting}`")))?;
-            let unknown = || {
-                Diagnostic::new(format!("there is no input `{name}`"))
-                    .suggest(name, inputs.iter().map(|port| port.name.as_str()))
-            };
-            let index = inputs.iter().position(|port| *port.name == *name).ok_or_else(unknown)?;
-            simulator.set_input(index, &parse_value(value, inputs[index].width)?)?;
-            held.push(inputs[index].word);
-        }
-        simulator.set_clocks(|port| port.is_clock && !held.contains(&port.word));
-        let is_free = |&index: &usize| {
-            !inputs[index].is_clock && inputs[index].width > 0 && !held.contains(&inputs[index].word)
-        };
-        let free: Vec<usize> = (0..inputs.len()).filter(is_free).collect();
-        if let (None, Some(&first)) = (self.random, free.first()) {
-            let warning = Loc::UNKNOWN
-                .warning(format!("inputs that nothing drives, such as `{}`, stay zero", inputs[first].name));
-            session.report(&warning.help("`--set`, `--random` and `--vectors` drive inputs"));
-        }
-        Ok(self.random.map_or(Source::Still, |seed| Source::Random(free, Stimulus::new(seed))))
     }
 }

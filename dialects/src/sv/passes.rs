@@ -10,7 +10,7 @@ mod keep_named;
 mod sink_reads;
 mod wildcards;
 
-pub use calls::lower_calls;
+pub use calls::{lower_calls, opened_file};
 pub use from_sim::{lower_hw, lower_sim};
 pub use from_verif::lower_verif;
 pub use functions::inline_functions;

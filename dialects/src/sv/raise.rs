@@ -12,8 +12,9 @@
 //! tasks, each under at most one `sv.if`, with operands from outside the process. Reads of
 //! hierarchical references stay, outside of any process.
 //!
-//! `seq` has no op for a latch, for a register on more than two events, or for the contents of a
-//! memory. A netlist gets those as a [`State`] and as [`Contents`]; the pass refuses the first two.
+//! `comb` and `seq` have no op for a latch, for a register on more than two events, for a wire with
+//! several drivers, or for the contents of a memory. A netlist gets those as a [`State`], a [`Resolved`]
+//! and [`Contents`]; the pass refuses all but the last.
 
 mod contents;
 mod drive;
@@ -27,7 +28,7 @@ mod runs;
 mod term;
 
 pub use contents::Contents;
-pub use drive::State;
+pub use drive::{Resolved, State};
 pub use macros::{Dropped, Macros};
 
 use super::{ArrayIndex, Assign, Case, Edge, Force, Initial, Logic as LogicVariable};
@@ -60,7 +61,7 @@ pub fn raise_pass() -> Pass {
         let raise_all = |body: &mut Body, scope: Scope| {
             let raised = raise(body, scope, &raising)?;
             remove_dead_ops(body);
-            body.walk().try_for_each(State::refuse)?;
+            body.walk().try_for_each(|op| State::refuse(op).and_then(|()| Resolved::refuse(op)))?;
             Ok(raised.dropped)
         };
         design.map_bodies(raise_all)?.iter().for_each(|more| dropped.extend(more));

@@ -19,9 +19,11 @@ mod process;
 mod property;
 mod task;
 mod types;
+mod written;
 
 use super::Options;
 use super::syntax::{Attributes, Item, Module, Name, Role, Unit};
+use crate::request;
 use gatewright_dialects::{hw, sv};
 use gatewright_ir::{
     Attr, Block, Body, Builder, Design, Ident, Loc, Op, Point, Result, Value, ensure, ident,
@@ -93,13 +95,20 @@ struct Elaborator<'a> {
     unknown_digits: u32,
 }
 
-pub(super) fn add_modules(design: &mut Design, unit: &Unit, options: &Options) -> Result<()> {
+/// Returns the module for each [`request`].
+pub(super) fn add_modules(design: &mut Design, unit: &Unit, options: &Options) -> Result<Vec<Ident>> {
     let none = Scope::default();
     let globals = Elaborator::new(unit, &none, Body::new()).declare_globals()?;
     let (interfaces, bodies) = hierarchy::specialise(unit, &globals, options.top.as_deref())?;
     let mut black_boxes = BlackBoxes::new(options, &interfaces);
-    let mut modules = Vec::new();
+    let (mut modules, mut requested) = (Vec::new(), Vec::new());
     for (interface, body) in interfaces.iter().zip(bodies) {
+        if *interface.name == *request::MODULE {
+            let callees =
+                (0..).map_while(|position| interface.callees.get(&request::instance_name(position).into()));
+            requested.extend(callees.map(|&callee| interfaces[callee].name));
+            continue;
+        }
         let mut elaborator = Elaborator::new(unit, &globals, body);
         (elaborator.interfaces, elaborator.module) = (&interfaces, Some(interface));
         elaborator.build(interface, &mut black_boxes)?;
@@ -107,15 +116,18 @@ pub(super) fn add_modules(design: &mut Design, unit: &Unit, options: &Options) -
     }
     black_boxes.declare(design);
     modules.sort_by_key(|(interface, _)| interface.source.name.loc.offset());
-    for (Interface { source, name, ports, is_root, .. }, body) in modules {
+    for (interface @ Interface { source, name, ports, is_root, .. }, body) in modules {
         let ports: Vec<_> = ports.iter().map(|port| port.declared).collect();
         let op = hw::add_module(design, *name, &ports, body, source.name.loc);
         annotate(design.top_mut(), op, &source.attributes);
         if !is_root {
             design.top_mut().set_attr(op, ident!("sym_visibility"), Attr::string("private"));
         }
+        if options.keeps_written {
+            interface.written().attach(design.top_mut(), op);
+        }
     }
-    Ok(())
+    Ok(requested)
 }
 
 fn annotate(body: &mut Body, op: Op, attributes: &Attributes) {

@@ -1,6 +1,7 @@
 //! The attributes that the designer wrote, as `sv.attributes`.
 
-use super::json::{Constant, Constants, Net, Port};
+use super::json::{self, Constant, Constants, Net, Port};
+use crate::request::Literal;
 use gatewright_dialects::sv::Attribute;
 use gatewright_ir::{Attr, Body, Ident, Op, ident};
 use itertools::Itertools;
@@ -62,7 +63,7 @@ fn list(sources: &[&Constants]) -> Option<Attr> {
 /// `None` for the number 1, which is what an attribute without a value has.
 fn expression(value: &Constant) -> Option<Ident> {
     let text = match (value.text(), value.bits()) {
-        (Some(text), _) => quoted(text),
+        (Some(text), _) => Literal::quoted(text),
         (_, Some(bits)) if bits.width() == 32 && value.is_defined() => match bits.clamped(u32::MAX) as i32 {
             1 => return None,
             number => number.to_string(),
@@ -72,21 +73,10 @@ fn expression(value: &Constant) -> Option<Ident> {
     Some(text.into())
 }
 
-fn quoted(text: &str) -> String {
-    let escaped = text.bytes().map(|byte| match byte {
-        b'"' | b'\\' => format!("\\{}", char::from(byte)),
-        b' '..=b'~' => char::from(byte).into(),
-        _ => format!("\\{byte:03o}"),
-    });
-    format!("\"{}\"", escaped.format(""))
-}
-
 /// The bounds, the sign and the attributes of a port, unless it is a plain `[width-1:0]`.
 pub(super) fn of_port(port: &Port, net: Option<&Net>) -> Option<Attr> {
     let mut entries = Vec::new();
-    if (port.offset != 0 || port.upto != 0) && !port.bits.is_empty() {
-        let (low, high) = (i64::from(port.offset), i64::from(port.offset) + port.bits.len() as i64 - 1);
-        let bounds = if port.upto == 0 { [high, low] } else { [low, high] };
+    if let Some(bounds) = json::bounds(port.bits.len(), port.offset, port.upto) {
         entries.push((ident!("sv.bounds"), Attr::array(bounds.map(|bound| Attr::int(64, bound as u64)))));
     }
     entries.extend((port.signed != 0).then(|| (ident!("sv.signed"), Attr::unit())));

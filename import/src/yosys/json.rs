@@ -64,6 +64,13 @@ pub(super) struct Net {
     #[serde(default)]
     pub(super) hide_name: u8,
     pub(super) bits: Vec<Bit>,
+    /// These are as for a [`Port`].
+    #[serde(default)]
+    pub(super) offset: i32,
+    #[serde(default)]
+    pub(super) upto: u8,
+    #[serde(default)]
+    pub(super) signed: u8,
     #[serde(default)]
     pub(super) attributes: Constants,
 }
@@ -183,6 +190,12 @@ impl Constant {
         let fits = self.text().is_none() && self.digits().len() <= limits::WIDTH as usize;
         fits.then(|| pack(self.digits().bytes().rev().map(|digit| digit == b'1')))
     }
+}
+
+/// The left and the right bound of a port or a net, unless it is a plain `[width-1:0]`.
+pub(super) fn bounds(width: usize, offset: i32, upto: u8) -> Option<[i64; 2]> {
+    let (low, high) = (i64::from(offset), i64::from(offset) + width as i64 - 1);
+    ((offset != 0 || upto != 0) && width > 0).then_some(if upto == 0 { [high, low] } else { [low, high] })
 }
 
 /// Bits from the lowest up.

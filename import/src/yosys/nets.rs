@@ -9,9 +9,10 @@ use super::json::{Bit, Cell, Constants, Direction, Module, Net, pack};
 use super::{Reader, attributes, int, is_primitive_output};
 use gatewright_dialects::comb::Logic;
 use gatewright_dialects::{hw, sv};
-use gatewright_ir::{Bits, Ident, Loc, Result, Type, Value};
+use gatewright_ir::{Bits, Ident, Loc, Op, Result, Type, Value};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::LazyCell;
 
 /// A bit of a value or of a reference.
 type Position = (Value, u32);
@@ -73,6 +74,33 @@ fn runs<'b>(bits: &'b [Bit], positions: &FxHashMap<u64, Position>) -> Vec<(Optio
     bits.chunk_by(is_run).map(|run| (position(&run[0]), run)).collect()
 }
 
+/// The nets that a port, an instance, a memory or a task depends on.
+fn used_nets(module: &Module, cells: &[Cell], interfaces: &Interfaces) -> FxHashSet<u64> {
+    let nets = |cell: &Cell, are_outputs: bool| {
+        let is_output = |port: &str| !interfaces.has(&cell.kind) && is_primitive_output(&cell.kind, port);
+        let connections = cell.connections.iter().filter(|(port, _)| is_output(port) == are_outputs);
+        connections.flat_map(|(_, bits)| bits).filter_map(Bit::net).collect_vec()
+    };
+    let drivers = cells
+        .iter()
+        .enumerate()
+        .flat_map(|(index, cell)| nets(cell, true).into_iter().map(move |net| (net, index)));
+    let (drivers, mut is_seen) = (drivers.into_group_map(), vec![false; cells.len()]);
+    let mut pending = module.ports.values().flat_map(|port| &port.bits).filter_map(Bit::net).collect_vec();
+    pending
+        .extend(cells.iter().filter(|cell| nets(cell, true).is_empty()).flat_map(|cell| nets(cell, false)));
+    let mut used = FxHashSet::default();
+    while let Some(net) = pending.pop() {
+        for &cell in drivers.get(&net).into_iter().flatten() {
+            if !std::mem::replace(&mut is_seen[cell], true) {
+                pending.extend(nets(&cells[cell], false));
+            }
+        }
+        used.insert(net);
+    }
+    used
+}
+
 /// An output of a cell, or an input of the module.
 struct Source<'c> {
     bits: &'c [Bit],
@@ -121,9 +149,15 @@ impl<'a> Reader<'a> {
                 self.add_bus(source.bits);
             }
         }
+        // Processes that share the counter of a loop each leave a flip-flop for it, which nothing reads.
+        let used = LazyCell::new(|| used_nets(self.module, cells, interfaces));
         for source in sources.iter().rev().filter(|source| !source.may_float) {
-            if let Some(net) = source.bits.iter().filter_map(Bit::net).find(|net| counts[net] > 1) {
-                return Err(source.loc.error(format!("the net {net} has several drivers")));
+            if let Some(net) =
+                source.bits.iter().filter_map(Bit::net).find(|net| counts[net] > 1 && used.contains(net))
+            {
+                let name =
+                    self.nets.names.get(source.bits).map_or(net.to_string(), |(name, _)| format!("`{name}`"));
+                return Err(source.loc.error(format!("the net {name} has several drivers")));
             }
         }
         sources.iter().for_each(|source| self.drive(source));
@@ -133,7 +167,7 @@ impl<'a> Reader<'a> {
     fn add_arguments(&mut self, loc: Loc) -> Result<Vec<Source<'a>>> {
         let (module, entry, mut sources) = (self.module, self.b.entry(), Vec::new());
         for (name, port) in module.ports.iter().filter(|(_, port)| port.direction != Direction::Output) {
-            let (bits, ty) = (&port.bits, int(&port.bits, loc)?);
+            let (bits, ty, loc) = (&port.bits, int(&port.bits, loc)?, self.declared_at(name).unwrap_or(loc));
             if port.direction == Direction::Input {
                 sources.push(Source {
                     bits,
@@ -244,10 +278,22 @@ impl<'a> Reader<'a> {
         let module = self.module;
         for (name, net) in module.netnames.iter().filter(|(_, net)| net.hide_name == 0) {
             if !module.ports.contains_key(name) && !self.nets.taken.contains(&**name) {
+                self.declared_at(name).inspect(|&loc| _ = self.b.locate(loc));
                 let input = self.signal(&net.bits);
                 let wire = self.b.build(hw::Wire { input, name: Some(name.into()), inner_sym: None });
                 attributes::attach(&mut self.b, wire, &[&net.attributes]);
+                if self.originals.is_some() && net.bits.iter().all(|bit| bit.net().is_some()) {
+                    self.put_before_readers(wire, &net.bits);
+                }
             }
         }
+    }
+
+    /// Has all that reads these bits read a wire of them, so that forcing the wire reaches it.
+    fn put_before_readers(&mut self, wire: Op, bits: &[Bit]) {
+        let (input, named) = (self.b.op(wire).operands()[0], self.b.op(wire).result(0));
+        self.b.replace_uses(input, named);
+        self.b.set_operand(wire, 0, input);
+        self.nets.signals.insert(bits.to_vec(), named);
     }
 }

@@ -1,12 +1,12 @@
 //! Reading and writing a simulation's signals and memories.
 
 use super::{Progress, Simulator};
-use crate::model::{Model, Planes};
-use crate::program::Section;
+use crate::engine::Machine;
+use crate::model::Model;
+use gatewright_dialects::hw::index_width;
 use gatewright_dialects::word::Word;
 use gatewright_ir::{Bits, Diagnostic, Result};
 use gatewright_netlist::{Kind, Netlist, Place};
-use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
 /// A signal that has been looked up. It is good only for the simulator that gave it.
@@ -16,7 +16,7 @@ pub struct Signal(pub(crate) Word);
 /// A memory that has been looked up. It is good only for the simulator that gave it.
 #[derive(Clone, Copy, Debug)]
 pub struct Memory {
-    planes: Planes,
+    index: usize,
     depth: u64,
     width: u32,
 }
@@ -47,25 +47,25 @@ pub struct Snapshot {
     progress: Progress,
 }
 
-pub(super) struct Names {
-    signals: FxHashMap<String, Word>,
-    memories: FxHashMap<String, usize>,
-}
-
 /// Words that depend on every register and memory.
 pub(super) fn all_state(netlist: &mut Netlist) -> Vec<Word> {
     let Netlist { graph, registers, memories, .. } = netlist;
     let reads = memories.iter().zip(0..).map(|(memory, index)| {
-        let address = graph.int(memory.depth.max(2).next_power_of_two().ilog2(), 0);
+        let address = graph.int(index_width(memory.depth).max(1), 0);
         graph.add(Kind::Read(index), memory.width, &[address])
     });
     reads.chain(registers.iter().map(|register| register.word)).collect()
 }
 
-fn read(planes: Planes, width: u32, address: u64, state: &[u64]) -> Bits {
+/// A memory that is not simulated has no pages either, and so is zero.
+fn word_at(netlist: &Netlist, machine: &Machine, progress: &Progress, memory: usize, address: u64) -> Bits {
+    let Some(planes) = machine.model.memories[memory] else {
+        return progress.pages.read(netlist, memory as u32, address);
+    };
+    let width = netlist.memories[memory].width;
     Bits::from_words(
         width,
-        (0..width.div_ceil(64) as usize).map(|limb| state[planes.slot(limb, address) as usize]),
+        (0..width.div_ceil(64) as usize).map(|limb| machine.state[planes.slot(limb, address) as usize]),
     )
 }
 
@@ -83,6 +83,14 @@ impl Simulator {
     pub(super) fn initialise(&mut self, seed: Option<u64>) {
         let mut random = seed.map(fastrand::Rng::with_seed);
         let mut unset = |width| random.as_mut().map(|random| crate::random::bits(random, width));
+        self.progress.pages.seed = seed;
+        for (memory, index) in self.netlist.memories.iter().zip(0..).filter(|(memory, _)| memory.is_sparse())
+        {
+            memory
+                .initial
+                .iter()
+                .for_each(|(address, word)| self.progress.pages.write(&self.netlist, index, *address, word));
+        }
         let (model, state) = (&self.machine.model, &mut self.machine.state);
         for register in &self.netlist.registers {
             let open = !&register.initialised;
@@ -108,50 +116,27 @@ impl Simulator {
 
     /// Gives state other values to start with, before anything has run. What is not simulated is passed over.
     pub fn start_with(&mut self, values: &[(Place, Bits)]) {
-        let (model, state) = (&self.machine.model, &mut self.machine.state);
         for (place, value) in values {
-            for (limb, &bits) in value.words().iter().enumerate() {
-                let slot = match *place {
-                    Place::Register(index) => model
-                        .words
-                        .get(&self.netlist.registers[index].word)
-                        .and_then(|slots| slots.get(limb).copied()),
-                    Place::Word(index, address) => {
-                        model.memories[index].map(|planes| planes.slot(limb, address))
-                    }
-                };
-                slot.into_iter().for_each(|slot| state[slot as usize] = bits);
+            match *place {
+                Place::Register(index) => self.store(self.netlist.registers[index].word, value),
+                Place::Word(index, address) => self.store_word(index, address, value),
             }
         }
         if !values.is_empty() {
-            (self.is_disturbed, self.is_settled) = (true, false);
             self.find_triggers();
         }
     }
 
-    fn names(&self) -> &Names {
-        let netlist = &self.netlist;
-        self.names.get_or_init(|| Names {
-            signals: netlist
-                .signals
-                .iter()
-                .rev()
-                .map(|signal| (netlist.path(signal.name), signal.word))
-                .collect(),
-            memories: netlist
-                .memories
-                .iter()
-                .enumerate()
-                .rev()
-                .map(|(index, memory)| (netlist.path(memory.name), index))
-                .collect(),
-        })
+    fn is_simulated(&self, memory: usize) -> bool {
+        self.machine.model.memories[memory].is_some() || self.sparse.has(memory as u32)
     }
 
     /// Finds a port, register, wire or named value by its path: the names of the instances below
     /// the top module and its own, joined by dots.
     pub fn signal(&self, path: &str) -> Result<Signal> {
-        let signals = &self.names().signals;
+        let paths =
+            self.netlist.signals.iter().rev().map(|signal| (self.netlist.path(signal.name), signal.word));
+        let signals = self.words_by_path.get_or_init(|| paths.collect());
         let unknown =
             || Diagnostic::new(format!("there is no signal `{path}`")).suggest(path, signals.keys());
         let word = *signals.get(path).ok_or_else(unknown)?;
@@ -162,9 +147,7 @@ impl Simulator {
             match node.kind {
                 _ if is_live(word) || !seen.insert(word) => {}
                 Kind::Register(_) => return Err(left_out(path)),
-                Kind::Read(memory) if self.machine.model.memories[memory as usize].is_none() => {
-                    return Err(left_out(path));
-                }
+                Kind::Read(memory) if !self.is_simulated(memory as usize) => return Err(left_out(path)),
                 _ => pending.extend(&node.args),
             }
         }
@@ -173,13 +156,13 @@ impl Simulator {
 
     /// Finds a memory by its path.
     pub fn memory(&self, path: &str) -> Result<Memory> {
-        let memories = &self.names().memories;
-        let unknown =
-            || Diagnostic::new(format!("there is no memory `{path}`")).suggest(path, memories.keys());
-        let index = *memories.get(path).ok_or_else(unknown)?;
-        let memory = &self.netlist.memories[index];
-        let planes = self.machine.model.memories[index].ok_or_else(|| left_out(path))?;
-        Ok(Memory { planes, depth: memory.depth, width: memory.width })
+        self.memory_at(self.netlist.find_memory(path)?).ok_or_else(|| left_out(path))
+    }
+
+    /// The memory at this position in the [netlist](Self::netlist), if it is simulated.
+    pub fn memory_at(&self, index: usize) -> Option<Memory> {
+        let memory = self.netlist.memories.get(index).filter(|_| self.is_simulated(index))?;
+        Some(Memory { index, depth: memory.depth, width: memory.width })
     }
 
     /// The value of the signal at `path`, which must fit in 64 bits.
@@ -214,43 +197,63 @@ impl Simulator {
 
     /// Sets an input or a register. The value may have any width, if it fits.
     pub fn set(&mut self, signal: Signal, value: &Bits) -> Result<()> {
-        let (node, model, state) =
-            (&self.netlist.graph[signal.0], &self.machine.model, &mut self.machine.state);
-        let value = fit(value, node.width)?;
-        let slots = match node.kind {
-            _ if node.width == 0 => return Ok(()),
-            Kind::Input(_) | Kind::Register(_) => &model.words[&signal.0],
-            _ => return Err(Diagnostic::new("it is neither an input nor a register")),
-        };
-        let mut changed = false;
-        for (&slot, &limb) in slots.iter().zip(value.words()) {
-            changed |= std::mem::replace(&mut state[slot as usize], limb) != limb;
+        let node = &self.netlist.graph[signal.0];
+        if node.width > 0 && !matches!(node.kind, Kind::Input(_) | Kind::Register(_)) {
+            return Err(Diagnostic::new("it is neither an input nor a register"));
         }
-        match node.kind {
-            Kind::Input(index) if changed => {
-                self.machine.program.wake(self.machine.program.input_wakes[index as usize], state)
-            }
-            _ => self.is_disturbed |= changed,
-        }
-        self.is_settled &= !changed;
+        self.store(signal.0, &fit(value, node.width)?);
         Ok(())
+    }
+
+    /// Writes the slots of an input, a register or a read of a sparse memory, if that is simulated.
+    pub(super) fn store(&mut self, word: Word, value: &Bits) {
+        let (model, state) = (&self.machine.model, &mut self.machine.state);
+        let mut has_changed = false;
+        for (&slot, &limb) in model.words.get(&word).into_iter().flatten().zip(value.words()) {
+            has_changed |= std::mem::replace(&mut state[slot as usize], limb) != limb;
+        }
+        if !has_changed {
+            return;
+        }
+        let position = match self.netlist.graph[word].kind {
+            Kind::Input(index) => Some(index as usize),
+            _ => model.held.get(&word).copied(),
+        };
+        match position {
+            Some(position) => self.machine.program.wake(self.machine.program.input_wakes[position], state),
+            None => self.is_disturbed = true,
+        }
+        self.unsettle();
     }
 
     /// The word of a memory at `address`.
     pub fn read(&mut self, memory: Memory, address: u64) -> Result<Bits> {
-        memory.check(address)?;
         self.propagate();
-        Ok(read(memory.planes, memory.width, address, &self.machine.state))
+        self.sample_memory(memory, address)
+    }
+
+    /// The same, but it lets no edge take effect.
+    pub fn sample_memory(&self, memory: Memory, address: u64) -> Result<Bits> {
+        memory
+            .check(address)
+            .map(|()| word_at(&self.netlist, &self.machine, &self.progress, memory.index, address))
     }
 
     /// Sets the word of a memory at `address`. The value may have any width, if it fits.
     pub fn write(&mut self, memory: Memory, address: u64, value: &Bits) -> Result<()> {
         memory.check(address)?;
-        for (limb, &bits) in fit(value, memory.width)?.words().iter().enumerate() {
-            self.machine.state[memory.planes.slot(limb, address) as usize] = bits;
+        fit(value, memory.width).map(|value| self.store_word(memory.index, address, &value))
+    }
+
+    fn store_word(&mut self, memory: usize, address: u64, value: &Bits) {
+        if let Some(planes) = self.machine.model.memories[memory] {
+            for (limb, &bits) in value.words().iter().enumerate() {
+                self.machine.state[planes.slot(limb, address) as usize] = bits;
+            }
+        } else if self.sparse.has(memory as u32) {
+            self.progress.pages.write(&self.netlist, memory as u32, address, value);
         }
-        (self.is_disturbed, self.is_settled) = (true, false);
-        Ok(())
+        self.disturb();
     }
 
     /// Saves the inputs, the state and the count of cycles.
@@ -269,16 +272,8 @@ impl Simulator {
         }
         self.machine.state[..snapshot.state.len()].copy_from_slice(&snapshot.state);
         self.progress = snapshot.progress.clone();
-        (self.is_disturbed, self.is_settled) = (true, false);
+        self.disturb();
         Ok(())
-    }
-
-    /// Brings every slot up to date.
-    pub(super) fn update(&mut self) {
-        self.propagate();
-        if !std::mem::replace(&mut self.is_current, true) {
-            self.machine.run(Section::Logic);
-        }
     }
 
     /// The value of a word, from slots that are up to date.
@@ -288,11 +283,15 @@ impl Simulator {
             let limbs = model.words.get(&word)?.iter().map(|&slot| state[slot as usize]);
             Some(Bits::from_words(netlist.graph[word].width, limbs))
         };
-        let word_at = |memory: u32, address: &Bits| {
-            let width = netlist.memories[memory as usize].width;
-            let place = model.memories[memory as usize].zip(address.to_u64());
-            place.map_or_else(|| Bits::zero(width), |(planes, address)| read(planes, width, address, state))
+        let read = |memory: u32, address: &Bits| {
+            word_at(
+                netlist,
+                &self.machine,
+                &self.progress,
+                memory as usize,
+                address.to_u64().unwrap_or(u64::MAX),
+            )
         };
-        known(word).unwrap_or_else(|| self.evaluator.value(&netlist.graph, word, known, word_at).clone())
+        known(word).unwrap_or_else(|| self.evaluator.value(&netlist.graph, word, known, read).clone())
     }
 }

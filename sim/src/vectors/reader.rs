@@ -53,9 +53,14 @@ impl Reader {
         self.header.columns.iter().map(|&(_, column, _)| column).collect()
     }
 
+    /// Another for the same file, at its first row.
+    pub fn rewound(&self) -> Self {
+        Self::at_first_row(self.sources.clone(), self.header.clone())
+    }
+
     /// Checks every row of the file, and returns the number of its cycles.
     pub fn length(&self) -> Result<u64> {
-        let mut reader = Self::at_first_row(self.sources.clone(), self.header.clone());
+        let mut reader = self.rewound();
         while reader.next_row()?.is_some() {}
         Ok(reader.cycles)
     }

@@ -7,6 +7,7 @@ use crate::cli::session::{Session, Status, cannot_write};
 use crate::cli::waveform::{FileWave, PERIOD};
 use gatewright_ir::{Diagnostic, Result};
 use gatewright_sim::random::Stimulus;
+use gatewright_sim::time::{Clocks, Timescale};
 use gatewright_sim::vectors::Column;
 use gatewright_sim::{Simulator, Stop};
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
@@ -25,31 +26,69 @@ pub(super) enum Source {
     Still,
 }
 
-impl Source {
-    /// The columns of the vectors, and then the ports that have none.
-    pub(super) fn recorded_columns(&self, simulator: &Simulator) -> Vec<Column> {
-        let given = if let Self::Vectors(script) = self { script.columns() } else { &[] };
-        let taken: std::collections::HashSet<_> = given.iter().collect();
-        let others = Column::all(simulator.netlist()).into_iter().filter(|column| !taken.contains(column));
-        given.iter().copied().chain(others).collect()
-    }
+/// The clocks of a run with real time, which is in their steps.
+pub(super) struct Timing {
+    pub(super) clocks: Clocks,
+    /// That of a cycle.
+    pub(super) period: u64,
+    pub(super) end: u64,
 }
 
 pub(super) struct Run<'a> {
     command: &'a Sim,
     session: &'a Session,
     source: Source,
+    timing: Option<Timing>,
+    /// With one, wrong outputs are reported as they come.
+    progress: Option<ProgressBar>,
+    /// Otherwise the first of them are kept.
+    kept: Vec<Diagnostic>,
     mismatches: usize,
 }
 
+/// Shows the waveform the design at a time.
+type Sample<'a> = &'a mut dyn FnMut(&mut Simulator, u64) -> Result<()>;
+
 impl<'a> Run<'a> {
-    pub(super) fn new(command: &'a Sim, session: &'a Session, source: Source) -> Self {
-        Self { command, session, source, mismatches: 0 }
+    pub(super) fn new(
+        command: &'a Sim,
+        session: &'a Session,
+        source: Source,
+        timing: Option<Timing>,
+    ) -> Self {
+        Self { command, session, source, timing, progress: None, kept: Vec::new(), mismatches: 0 }
+    }
+
+    /// The same, for a run that the user is watching.
+    pub(super) fn reporting(self) -> Self {
+        Self { progress: Some(progress_line()), ..self }
+    }
+
+    pub(super) fn timescale(&self) -> Option<Timescale> {
+        self.timing.as_ref().map(|timing| timing.clocks.timescale())
+    }
+
+    /// The columns of the vectors, and then the ports that have none.
+    pub(super) fn recorded_columns(&self, simulator: &Simulator) -> Vec<Column> {
+        let given = if let Source::Vectors(script) = &self.source { script.columns() } else { &[] };
+        let taken: std::collections::HashSet<_> = given.iter().collect();
+        let others = Column::all(simulator.netlist()).into_iter().filter(|column| !taken.contains(column));
+        given.iter().copied().chain(others).collect()
     }
 
     fn length(&self) -> Option<u64> {
         let given = if let Source::Vectors(script) = &self.source { Some(script.cycles) } else { None };
         given.into_iter().chain(self.command.cycles).min()
+    }
+
+    fn has_ended(&self, simulator: &Simulator) -> bool {
+        Some(simulator.cycle()) == self.length()
+            || self.timing.as_ref().is_some_and(|timing| timing.clocks.now() == timing.end)
+    }
+
+    /// The time, between two cycles.
+    fn now(&self, simulator: &Simulator) -> u64 {
+        self.timing.as_ref().map_or(simulator.cycle() * PERIOD, |timing| timing.clocks.now())
     }
 
     /// Runs to the end, until the design stops, or until nobody reads what it prints.
@@ -61,35 +100,37 @@ impl<'a> Run<'a> {
     ) -> Result<Option<Stop>> {
         let window = self.command.wave_cycles.clone().unwrap_or(0..u64::MAX);
         let is_watched = wave.is_some() || record.is_some();
-        let mut sample = |simulator: &mut Simulator, cycle: u64, phase: u64| match &mut wave {
-            Some((path, wave)) if window.contains(&cycle) => {
-                wave.sample(cycle * PERIOD + phase, &mut [simulator]).map_err(cannot_write(path))
+        let mut sample = |simulator: &mut Simulator, time: u64| match &mut wave {
+            Some((path, wave)) if window.contains(&simulator.cycle()) => {
+                wave.sample(time, &mut [simulator]).map_err(cannot_write(path))
             }
             _ => Ok(()),
         };
-        let (progress, length) = (progress_line(), self.length());
-        let mut stop = None;
-        while stop.is_none() && Some(simulator.cycle()) != length && !self.session.has_lost_output() {
+        let (mut stop, length) = (None, self.length());
+        while stop.is_none() && !self.has_ended(simulator) && !self.session.has_lost_output() {
             let cycle = simulator.cycle();
-            for mismatch in self.apply(simulator)? {
-                progress.suspend(|| self.session.report(&mismatch));
-            }
+            self.apply(simulator)?;
             if is_watched {
                 record.iter_mut().try_for_each(|record| record.add(simulator))?;
-                sample(simulator, cycle, 0)?;
+                sample(simulator, self.now(simulator))?;
+            }
+            if let Some(timing) = &mut self.timing {
+                stop = timing.run_cycle(simulator, &mut sample)?;
+            } else if is_watched {
                 simulator.rise();
-                sample(simulator, cycle, PERIOD / 2)?;
+                sample(simulator, cycle * PERIOD + PERIOD / 2)?;
                 stop = simulator.fall().err();
             } else {
                 let next_look = (cycle + 1).next_multiple_of(PROGRESS_STEP);
                 let end = self.still_until(cycle).min(length.unwrap_or(u64::MAX)).min(next_look);
                 stop = simulator.run(end - cycle).err();
             }
-            if cycle.is_multiple_of(PROGRESS_STEP) {
-                show_progress(&progress, cycle, length);
+            if let Some(progress) = self.progress.as_ref().filter(|_| cycle.is_multiple_of(PROGRESS_STEP)) {
+                show_progress(progress, cycle, length);
             }
         }
-        sample(simulator, simulator.cycle(), 0)?;
+        self.progress.take();
+        sample(simulator, self.now(simulator))?;
         Ok(stop.or_else(|| simulator.settle().err()))
     }
 
@@ -102,8 +143,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Sets the inputs of a cycle, and checks its outputs. Returns the mismatches to show.
-    fn apply(&mut self, simulator: &mut Simulator) -> Result<Vec<Diagnostic>> {
+    /// Sets the inputs of a cycle, and checks its outputs.
+    fn apply(&mut self, simulator: &mut Simulator) -> Result<()> {
         let mut mismatches = Vec::new();
         match &mut self.source {
             Source::Vectors(script) => mismatches = script.apply(simulator)?,
@@ -117,17 +158,28 @@ impl<'a> Run<'a> {
         let room = SHOWN.saturating_sub(self.mismatches);
         self.mismatches += mismatches.len();
         mismatches.truncate(room);
-        Ok(mismatches)
+        match &self.progress {
+            Some(progress) => {
+                mismatches.iter().for_each(|mismatch| progress.suspend(|| self.session.report(mismatch)))
+            }
+            None => self.kept.extend(mismatches),
+        }
+        Ok(())
     }
 
-    pub(super) fn conclude(self, simulator: &mut Simulator, stop: Option<Stop>) -> Result<Status> {
-        let (session, cycles) = (self.session, simulator.cycle());
-        let has_vectors = matches!(self.source, Source::Vectors(_));
-        let has_rows_left = has_vectors && Some(cycles) != self.length();
-        let mut failures = Vec::new();
+    fn has_rows_left(&self, simulator: &Simulator) -> bool {
+        matches!(self.source, Source::Vectors(_)) && !self.has_ended(simulator)
+    }
+
+    /// What has gone wrong in a run that has ended so, and has not been reported yet.
+    pub(super) fn failures(&mut self, simulator: &Simulator, stop: Option<Stop>) -> Vec<Diagnostic> {
+        let mut failures = std::mem::take(&mut self.kept);
         match stop {
-            Some(Stop::Finished) if has_rows_left => {
-                let why = format!("the design has finished after {cycles} cycles, before the vectors end");
+            Some(Stop::Finished) if self.has_rows_left(simulator) => {
+                let why = format!(
+                    "the design has finished after {} cycles, before the vectors end",
+                    simulator.cycle()
+                );
                 failures.push(Diagnostic::new(why));
             }
             Some(Stop::Finished) | None => {}
@@ -136,6 +188,13 @@ impl<'a> Run<'a> {
         if self.mismatches > SHOWN {
             failures.push(Diagnostic::new(format!("{} more outputs are wrong", self.mismatches - SHOWN)));
         }
+        failures
+    }
+
+    pub(super) fn conclude(mut self, simulator: &mut Simulator, stop: Option<Stop>) -> Result<Status> {
+        let (session, cycles, failures) = (self.session, simulator.cycle(), self.failures(simulator, stop));
+        let (has_vectors, has_rows_left) =
+            (matches!(self.source, Source::Vectors(_)), self.has_rows_left(simulator));
         failures.iter().for_each(|failure| session.report(failure));
         if !failures.is_empty() || self.mismatches > 0 {
             return Ok(Status::CheckFailed);
@@ -156,6 +215,24 @@ impl<'a> Run<'a> {
             session.write(None, &lines)?;
         }
         Ok(Status::Done)
+    }
+}
+
+impl Timing {
+    /// Runs to the end of a cycle, or of the time. The waveform is not shown that last moment, in which inputs may change too.
+    fn run_cycle(&mut self, simulator: &mut Simulator, sample: Sample) -> Result<Option<Stop>> {
+        let end_of_cycle = self.clocks.now().saturating_add(self.period);
+        let end = end_of_cycle.min(self.end);
+        loop {
+            if let Err(stop) = self.clocks.advance(simulator, end) {
+                return Ok(Some(stop));
+            }
+            if self.clocks.now() == end {
+                // No clock is left for this to lower. It counts the cycle.
+                return Ok((end == end_of_cycle).then(|| simulator.fall().err()).flatten());
+            }
+            sample(simulator, self.clocks.now())?;
+        }
     }
 }
 

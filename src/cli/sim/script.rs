@@ -22,6 +22,12 @@ impl Script {
         Ok(Self { cycles: reader.length()?, batch: reader.batch(BATCH)?, reader, row: 0 })
     }
 
+    /// Another for the same file, at its first row.
+    pub(super) fn rewound(&self) -> Result<Self> {
+        let mut reader = self.reader.rewound();
+        Ok(Self { cycles: self.cycles, batch: reader.batch(BATCH)?, reader, row: 0 })
+    }
+
     pub(super) fn columns(&self) -> &[Column] {
         self.batch.columns()
     }

@@ -53,6 +53,15 @@ endpackage
 `endif
 `endif"#;
 
+/// The name of a file, if `op` gives its descriptor as our lowering of `sim.get_file` does, or as CIRCT's.
+pub fn opened_file(op: OpRef) -> Option<Value> {
+    let is_ours = op.get().is_some_and(|sv::VerbatimExpr { text, .. }| *text == *OPEN_FILE);
+    let is_circts = op.get().is_some_and(|sv::ProceduralCall { function, .. }| {
+        *function.0 == *"__circt_lib_logging::FileDescriptor::get"
+    });
+    op.operands().first().copied().filter(|_| is_ours || is_circts)
+}
+
 /// The arguments of each DPI function.
 type Functions = FxHashMap<Ident, Vec<DpiArgument>>;
 

@@ -5,15 +5,15 @@ use super::initial::Preset;
 use super::{Declared, Raised, Raiser, inner_symbol, is_reference, outermost};
 use crate::comb::Logic;
 use crate::word::Meaning;
-use crate::{hw, seq};
+use crate::{hw, seq, sv};
 use gatewright_ir::{Attr, Bits, Constraint, Ident, Loc, Op, OpRef, Point, Result, Trait, Value, Values};
-use gatewright_ir::{ensure, ops};
+use gatewright_ir::{Diagnostic, Type, ensure, ops};
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 use std::rc::Rc;
 
-// No dialect registers this op, so no text can hold it.
+// No dialect registers these ops, so no text can hold them.
 ops! {
     fn _unregistered;
 
@@ -23,6 +23,23 @@ ops! {
         name: Ident = "name", clocks: u32 = "clocks", preset: Option<&'static Bits> = "preset",
     ]
         .infer(|op| Ok(smallvec![op.operand_ty(0)])).traits(&[Trait::Removable]);
+
+    /// A wire with several drivers, each of which is Z in the bits that it does not drive.
+    Resolved = "raised.resolved" (drivers: Values as Constraint::ANY) [name: Ident = "name"]
+        .infer(|op| Ok(smallvec![op.operand_ty(0)]));
+}
+
+impl Resolved {
+    /// Fails if `op` is one.
+    pub(super) fn refuse(op: OpRef) -> Result<()> {
+        let Some(Self { name, drivers }) = op.get() else { return Ok(()) };
+        Err(Self::conflict(name, [drivers[0], drivers[1]].map(|driver| op.body().loc(driver))))
+    }
+
+    /// The error for two drivers of the same bits.
+    pub fn conflict(name: Ident, [first, second]: [Loc; 2]) -> Diagnostic {
+        second.error(format!("`{name}` has several drivers")).note(first, "this is another")
+    }
 }
 
 impl State {
@@ -150,19 +167,25 @@ impl Raiser<'_> {
         let (name, ty, width) = (variable.name, variable.ty, variable.width);
         variable.drivers.sort_by_key(|driver| driver.low);
         let drivers = std::mem::take(&mut variable.drivers);
-        let (mut parts, mut end, mut last) = (Vec::new(), 0, Loc::UNKNOWN);
-        for driver in &drivers {
-            if driver.low < end {
-                let error = driver.loc.error(format!("`{name}` has several drivers"));
-                return Err(error.note(last, "this is another"));
+        let overlaps = |pair: &(&Driver, &Driver)| {
+            pair.1.low < pair.0.low + self.b.ty(pair.0.value).width().unwrap_or(0)
+        };
+        if let Some((first, second)) = drivers.iter().tuple_windows().find(overlaps) {
+            if !drivers.iter().all(|driver| matches!(driver.update, Update::Continuous)) {
+                return Err(Resolved::conflict(name, [first.loc, second.loc]));
             }
+            let whole = self.resolve(name, width, &drivers);
+            return Ok(self.named_wire(name, whole, ty));
+        }
+        let (mut parts, mut end) = (Vec::new(), 0);
+        for driver in &drivers {
             if driver.low > end {
                 parts.push(self.b.constant(&preset.bits.extract(end, driver.low - end)));
             }
             let size = self.b.width(driver.value);
             let part = if size == width { name } else { format!("{name}_{}", driver.low).into() };
             parts.push(self.state(part, driver, &preset, raised));
-            (end, last) = (driver.low + size, driver.loc);
+            end = driver.low + size;
         }
         if width > end || parts.is_empty() {
             parts.push(self.b.constant(&preset.bits.extract(end, width - end)));
@@ -173,9 +196,27 @@ impl Raiser<'_> {
         self.variables[&reference].drivers = drivers;
         parts.reverse();
         let whole = self.b.concat(&parts);
-        let input = self.b.cast(whole, ty);
+        Ok(self.named_wire(name, whole, ty))
+    }
+
+    fn named_wire(&mut self, name: Ident, bits: Value, ty: Type) -> Value {
+        let input = self.b.cast(bits, ty);
         let wire = self.b.value(hw::Wire { input, name: Some(name), inner_sym: None });
-        Ok(self.b.packed(wire))
+        self.b.packed(wire)
+    }
+
+    /// The bits of a wire whose drivers overlap. Each operand keeps the position of its driver.
+    fn resolve(&mut self, name: Ident, width: u32, drivers: &[Driver]) -> Value {
+        let declared_at = self.b.location();
+        let padded = |driver: &Driver| {
+            let above = width - driver.low - self.b.width(driver.value);
+            let [high, low] =
+                [above, driver.low].map(|width| self.b.value_typed(sv::ConstantZ {}, Type::int(width)));
+            let input = self.b.concat(&[high, driver.value, low]);
+            self.b.locate(driver.loc).value(hw::Wire { input, name: None, inner_sym: None })
+        };
+        let drivers = drivers.iter().map(padded).collect();
+        self.b.locate(declared_at).value(Resolved { drivers, name })
     }
 
     /// The bits that a driver gives, through a register or a latch if it needs one.

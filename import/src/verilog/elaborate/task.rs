@@ -35,6 +35,14 @@ impl<'a> Elaborator<'a> {
                 let call = sv::System { arguments: self.arguments(arguments)?, function: name[1..].into() };
                 (self.builder().value_typed(call, Type::int(32)), *name != *"$urandom")
             }
+            ("$value$plusargs", &[format, target]) => {
+                let arguments = [self.argument(format)?, self.net(target)?][..].into();
+                (
+                    self.builder()
+                        .value_typed(sv::System { arguments, function: name[1..].into() }, Type::int(32)),
+                    true,
+                )
+            }
             _ => {
                 return Err(
                     loc.error(format!("`{name}` with {} arguments is not supported", arguments.len()))
@@ -85,6 +93,13 @@ impl<'a> Elaborator<'a> {
                 let file =
                     self.text(file).ok_or_else(|| loc.error("expected the name of a file, as a string"))?;
                 let radix = if *name == *"$readmemb" { Radix::Binary } else { Radix::Hex };
+                let bounds = self.place(memory)?.ty.unpacked().map(|(bounds, _)| bounds);
+                let counts_from_zero = bounds.is_none_or(|bounds| bounds.origin() == 0);
+                ensure!(
+                    counts_from_zero,
+                    loc,
+                    "loading a memory whose addresses do not start at 0 is not supported"
+                );
                 let target = self.net(memory)?;
                 self.builder().locate(loc).build(sv::ReadMem { target, file, radix });
             }

@@ -1,0 +1,80 @@
+//! What a netlist says of the Verilog that it has been made of: positions, parameters and bounds.
+
+use super::json::{self, Constant, Constants, Module};
+use gatewright_dialects::sv::{Declaration, Written};
+use gatewright_ir::{Attr, AttrKind, Ident, Loc, Result, SourceFile, Sources, Type, TypeKind};
+use rustc_hash::FxHashMap;
+use std::sync::Arc;
+
+/// A file of Verilog that Yosys has read.
+#[derive(Clone, Debug)]
+pub struct Original {
+    /// The path that Yosys has been given.
+    pub path: String,
+    /// What messages call it.
+    pub name: String,
+    /// Its text.
+    pub text: String,
+}
+
+/// By their paths: each file, and where its lines start.
+#[derive(Default)]
+pub(super) struct Originals(FxHashMap<String, (Arc<SourceFile>, Vec<usize>)>);
+
+impl Originals {
+    pub(super) fn add(originals: &[Original], sources: &mut Sources) -> Result<Self> {
+        let entry = |original: &Original| {
+            let file = sources.add(&original.name, &original.text)?;
+            let starts =
+                [0].into_iter().chain(file.text().match_indices('\n').map(|(at, _)| at + 1)).collect();
+            Ok((original.path.clone(), (file, starts)))
+        };
+        originals.iter().map(entry).collect::<Result<_>>().map(Self)
+    }
+
+    /// The first position in an attribute such as `src = "a.v:0.0-0.0|a.v:12.3-14.6"` that is in one of the files.
+    pub(super) fn locate(&self, attributes: &Constants) -> Option<Loc> {
+        let locate = |span: &str| {
+            let (path, range) = span.rsplit_once(':')?;
+            let (line, column) = range.split('-').next()?.split_once('.')?;
+            let (file, starts) = self.0.get(path)?;
+            let start = starts.get(line.parse::<usize>().ok()?.checked_sub(1)?)?;
+            Some(file.loc(
+                file.text().floor_char_boundary(start + column.parse::<usize>().ok()?.saturating_sub(1)),
+            ))
+        };
+        attributes.get("src")?.text()?.split('|').find_map(locate)
+    }
+}
+
+/// Yosys keeps no `localparam`, and not the direction of a memory's bounds.
+pub(super) fn written(name: &str, module: &Module) -> Written {
+    let original = module.attributes.get("hdlname").and_then(Constant::text);
+    let mut written = Written::new(super::name_of(original.unwrap_or(name)));
+    let parameters = module.parameter_default_values.iter();
+    written
+        .parameters
+        .extend(parameters.filter_map(|(name, value)| Some((Ident::from(name), parameter(value)?))));
+    for (name, net) in module.netnames.iter().filter(|(_, net)| net.hide_name == 0) {
+        let packed = json::bounds(net.bits.len(), net.offset, net.upto);
+        let declaration = Declaration { is_signed: net.signed != 0, packed, unpacked: Vec::new() };
+        written
+            .declarations
+            .extend((declaration != Declaration::default()).then(|| (name.into(), declaration)));
+    }
+    for (name, memory) in &module.memories {
+        let first = i64::from(memory.start_offset);
+        let unpacked = vec![[first, first + i64::from(memory.size) - 1]];
+        written.declarations.insert(name.into(), Declaration { unpacked, ..Declaration::default() });
+    }
+    written
+}
+
+/// A number of 32 bits is taken for an `integer`.
+fn parameter(value: &Constant) -> Option<Attr> {
+    value.text().map(Attr::string).or_else(|| {
+        let bits = value.bits()?;
+        let ty = if bits.width() == 32 { Type::new(TypeKind::Signed(32)) } else { Type::int(bits.width()) };
+        Some(Attr::new(AttrKind::Int(&bits, ty)))
+    })
+}

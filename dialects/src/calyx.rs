@@ -45,6 +45,12 @@ pub mod names {
     pub const TRAILER: &str = "calyx.trailer";
     /// On a cell: each invoke supplies it.
     pub const REFERENCE: &str = "calyx.ref";
+    /// On a cell of the entry point: it is written as `ref`, which says nothing until a wrapper invokes that.
+    pub const ENTRY_REFERENCE: &str = "calyx.entry_ref";
+    /// On a combinational memory: it is only a further read port of the memory of this name.
+    pub(super) const READ_PORT: &str = "calyx.read_port";
+    /// On a cell: the simulator can read its ports. On a statement: the wire that shows it at work.
+    pub(super) const WATCH: &str = "calyx.watch";
     /// On a static component or primitive: its number of cycles.
     pub const LATENCY: &str = "calyx.latency";
     /// On a component: it is held to the rules of the language, and not to CIRCT's further ones.

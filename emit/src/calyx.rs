@@ -3,6 +3,7 @@
 mod component;
 mod control;
 mod guard;
+mod source;
 mod syntax;
 
 use gatewright_dialects::calyx::{self, Port, names};
@@ -10,6 +11,7 @@ use gatewright_dialects::hw::params::{Expression, Parameter};
 use gatewright_dialects::{emit, hw};
 use gatewright_ir::{Attr, Design, Diagnostic, Ident, OpRef, Result, ensure};
 use itertools::Itertools;
+use source::Source;
 use std::collections::BTreeSet;
 use syntax::{Name, angle_attributes, qualifier, signature};
 
@@ -38,19 +40,27 @@ fn program(design: &Design) -> Result<String> {
         return Err(Diagnostic::new("the design has no Calyx component"));
     }
     let entry = calyx::entry_point(design).map(OpRef::id);
-    let (mut needs, mut components) = (Needs::default(), Vec::new());
-    for written in design.map_units(|unit| component::write(unit, Some(unit.op.id()) == entry)) {
+    let (mut needs, mut components, source) = (Needs::default(), Vec::new(), Source::of(design));
+    for written in design.map_units(|unit| component::write(unit, &source, Some(unit.op.id()) == entry)) {
         let (text, more) = written?;
         components.push(text);
         needs.imports.extend(more.imports);
         needs.remainders.extend(more.remainders);
     }
     needs.imports.insert("core");
-    let imports = needs.imports.iter().map(|file| format!("import \"primitives/{file}.futil\";\n")).collect();
+    let imports: String =
+        needs.imports.iter().map(|file| format!("import \"primitives/{file}.futil\";\n")).collect();
     let trailer = text(design.root(), names::TRAILER).map(|trailer| format!("{trailer}\n"));
-    let parts =
-        [imports].into_iter().chain(primitives(design)?).chain(needs.remainders.into_iter().map(remainder));
-    Ok(parts.chain(components).chain(trailer).filter(|part| !part.is_empty()).join("\n"))
+    let [header, footer] = [&source.header, &source.footer].map(|comments| lines(comments));
+    let parts = [header + &imports]
+        .into_iter()
+        .chain(primitives(design)?)
+        .chain(needs.remainders.into_iter().map(remainder));
+    Ok(parts.chain(components).chain([footer]).chain(trailer).filter(|part| !part.is_empty()).join("\n"))
+}
+
+fn lines(comments: &[&str]) -> String {
+    comments.iter().flat_map(|comment| [comment, "\n"]).collect()
 }
 
 fn text(op: OpRef, attribute: &str) -> Option<Ident> {

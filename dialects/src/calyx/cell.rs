@@ -172,6 +172,11 @@ impl Cell {
         self.ports.iter().copied().find(|(port, _)| port.name.as_str() == name)
     }
 
+    /// The value of a port that the cell is known to have.
+    pub(super) fn value(&self, name: &str) -> Value {
+        self.port(name).unwrap_or_else(|| panic!("`{}` has no port `{name}`", self.name)).1
+    }
+
     /// The port that plays this role, if exactly one does.
     pub fn role(&self, role: Role) -> Option<Value> {
         self.ports.iter().filter(|(port, _)| port.role == role).map(|&(_, value)| value).exactly_one().ok()

@@ -55,7 +55,8 @@ ops! {
 }
 
 /// Whether an op is a control statement.
-pub(super) fn is_statement(op: OpRef) -> bool {
+#[doc(hidden)]
+pub fn is_statement(op: OpRef) -> bool {
     is_static_form(op)
         || [op.is::<Enable>(), op.is::<Empty>(), op.is::<Invoke>(), op.is::<Seq>(), op.is::<Par>()]
             .contains(&true)
@@ -70,6 +71,16 @@ pub fn is_static_form(op: OpRef) -> bool {
         || op.is::<StaticIf>()
         || op.is::<StaticRepeat>()
         || op.is::<StaticInvoke>()
+}
+
+/// Whether an op is a `while` or a `repeat` of either kind.
+pub(super) fn is_loop(op: OpRef) -> bool {
+    op.is::<While>() || op.is::<Repeat>() || op.is::<StaticRepeat>()
+}
+
+/// Whether an op is a `par` of either kind.
+pub(super) fn is_par(op: OpRef) -> bool {
+    op.is::<Par>() || op.is::<StaticPar>()
 }
 
 /// The group that a statement enables, or names after `with`; or that of a hole.

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod circuit;
+mod float;
 mod storage;
 
 pub(super) use circuit::Circuit;
@@ -26,8 +27,7 @@ pub struct Primitive {
     pub(super) ports: Vec<PortRule>,
     pub(super) timing: Timing,
     requirement: Option<Requirement>,
-    /// `None` for floating-point arithmetic.
-    pub(super) generate: Option<Generator>,
+    pub(super) generate: Generator,
 }
 
 type Generator = Box<dyn Fn(&mut Circuit) + Send + Sync>;
@@ -101,7 +101,8 @@ impl Primitive {
     /// Whether an input matters only while `go` is high.
     pub(super) fn samples(&self, input: Port) -> bool {
         let is_read_address = self.file == "memories/comb" && input.name.starts_with("addr");
-        input.role == Role::Data && !is_read_address && self.ports.iter().any(|port| port.role == Role::Go)
+        let is_combinational = is_read_address || self.file == "float/intToFp";
+        input.role == Role::Data && !is_combinational && self.ports.iter().any(|port| port.role == Role::Go)
     }
 
     /// The type of each port. Fails, at no place, unless the arguments suit the primitive.
@@ -146,7 +147,7 @@ impl Primitive {
     }
 
     fn circuit(&mut self, generate: impl Fn(&mut Circuit) + Send + Sync + 'static) -> &mut Self {
-        self.generate = Some(Box::new(generate));
+        self.generate = Box::new(generate);
         self
     }
 
@@ -191,7 +192,7 @@ static TABLE: LazyLock<IndexMap<&'static str, Primitive>> = LazyLock::new(|| {
     table.wiring();
     storage::declare(&mut table);
     arithmetic::declare(&mut table);
-    table.floating_point();
+    float::declare(&mut table);
     table.0
 });
 
@@ -239,8 +240,15 @@ impl Table {
         let inputs = inputs.split_whitespace().map(|text| rule(text, false));
         let ports = inputs.chain(outputs.split_whitespace().map(|text| rule(text, true))).collect();
         let name = Ident::new(name);
-        let primitive =
-            Primitive { name, file, parameters, ports, timing, requirement: None, generate: None };
+        let primitive = Primitive {
+            name,
+            file,
+            parameters,
+            ports,
+            timing,
+            requirement: None,
+            generate: Box::new(|_| {}),
+        };
         self.0.entry(name.as_str()).or_insert(primitive)
     }
 
@@ -352,45 +360,5 @@ impl Table {
         )
         .binary(|b, left, right| b.concat(&[left, right]))
         .requires("LEFT_WIDTH + RIGHT_WIDTH = OUT_WIDTH", |a| a[0] + a[1] == a[2]);
-    }
-
-    fn floating_point(&mut self) {
-        let format = "expWidth sigWidth numWidth";
-        let operands = "left:numWidth right:numWidth";
-        let rounded = |selector| {
-            format!("control {selector} {operands} roundingMode:3 -> out:numWidth exceptionFlags:5")
-        };
-        for (file, parameters, ports, cycles) in [
-            ("float/addFN", format, rounded("subOp"), 2),
-            ("float/mulFN", format, rounded(""), 2),
-            ("float/divSqrtFN", format, rounded("sqrtOp"), 32),
-            (
-                "float/compareFN",
-                format,
-                format!("{operands} signaling -> lt eq gt unordered exceptionFlags:5"),
-                2,
-            ),
-            (
-                "float/fpToInt",
-                "expWidth sigWidth floatWidth intWidth",
-                "in:floatWidth signedOut -> out:intWidth".into(),
-                2,
-            ),
-            (
-                "float/intToFp",
-                "intWidth expWidth sigWidth floatWidth",
-                "in:intWidth signedIn -> out:floatWidth".into(),
-                2,
-            ),
-        ] {
-            let timing = Timing::Fixed { declared: cycles, actual: cycles };
-            self.add(
-                file,
-                &file.replace("float/", "std_"),
-                parameters,
-                &format!("clk reset !go {ports} done"),
-                timing,
-            );
-        }
     }
 }

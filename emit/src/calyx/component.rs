@@ -1,7 +1,7 @@
 //! One component: its cells and wires.
 
 use super::syntax::{Name, angle_attributes, at_attributes, is_reserved, qualifier, signature};
-use super::{Needs, text};
+use super::{Needs, Source, lines, text};
 use gatewright_dialects::calyx::{
     self, Assign, Cell, CombGroup, GroupDone, GroupGo, Netlist, Prototype, StaticGroup, Undef, names,
 };
@@ -13,7 +13,10 @@ use std::fmt::{Display, Write};
 pub(super) struct Writer<'a> {
     pub(super) body: &'a Body,
     pub(super) netlist: &'a Netlist,
+    pub(super) source: &'a Source<'a>,
     pub(super) out: String,
+    /// The comments that are to end the next line.
+    pub(super) remark: String,
     pub(super) depth: usize,
     /// Cells and continuous assignments for what the language cannot say in place.
     pub(super) extra_cells: Vec<String>,
@@ -22,15 +25,19 @@ pub(super) struct Writer<'a> {
     pub(super) stand_ins: FxHashMap<Value, String>,
 }
 
-pub(super) fn write(unit @ Unit { op, body, .. }: Unit, is_entry: bool) -> Result<(String, Needs)> {
+pub(super) fn write(
+    unit @ Unit { op, body, .. }: Unit,
+    source: &Source,
+    is_entry: bool,
+) -> Result<(String, Needs)> {
     let mut needs = Needs::default();
     if let Some(file) = text(op, names::LIBRARY) {
         needs.imports.insert(file.as_str());
         return Ok((String::new(), needs));
     }
     let (netlist, name) = (&Netlist::of(body, unit.scope())?, op.symbol().unwrap_or_default());
-    let (out, extra_cells, extra_wires, stand_ins) = Default::default();
-    let mut w = Writer { body, netlist, out, depth: 2, extra_cells, extra_wires, stand_ins };
+    let (out, remark, extra_cells, extra_wires, stand_ins) = Default::default();
+    let mut w = Writer { body, netlist, source, out, remark, depth: 2, extra_cells, extra_wires, stand_ins };
     let cells = w.section(|w| {
         netlist.cells().for_each(|cell| w.cell(cell, &mut needs));
         Ok(())
@@ -47,10 +54,12 @@ pub(super) fn write(unit @ Unit { op, body, .. }: Unit, is_entry: bool) -> Resul
     let ports =
         netlist.own_ports().iter().map(|&(port, _)| (port, port.ty.as_int().unwrap_or_default().to_string()));
     let mut text = format!(
-        "{}component {}{attributes}{} {{\n",
+        "{}{}component {}{attributes}{} {{{}\n",
+        lines(source.above(op.loc())),
         qualifier(op),
         Name(name),
-        signature(&ports.collect_vec())
+        signature(&ports.collect_vec()),
+        source.beside(op.loc())
     );
     let control = op.is::<calyx::Component>().then_some(("control", control));
     for (keyword, lines) in
@@ -72,7 +81,14 @@ impl Writer<'_> {
 
     pub(super) fn line(&mut self, text: impl Display) {
         // Past this depth, indentation would take quadratic room and help no reader.
-        _ = writeln!(self.out, "{:indent$}{text}", "", indent = 2 * self.depth.min(64));
+        let (indent, remark) = (2 * self.depth.min(64), std::mem::take(&mut self.remark));
+        _ = writeln!(self.out, "{:indent$}{text}{remark}", "");
+    }
+
+    /// Writes the comments of an op whose line comes next.
+    pub(super) fn comment(&mut self, op: OpRef) {
+        self.source.above(op.loc()).iter().for_each(|comment| self.line(comment));
+        self.remark = self.source.beside(op.loc());
     }
 
     pub(super) fn block(
@@ -125,7 +141,10 @@ impl Writer<'_> {
                 }
             },
         };
-        let reference = if calyx::is_marked(op, names::REFERENCE) { "ref " } else { "" };
+        let is_reference =
+            [names::REFERENCE, names::ENTRY_REFERENCE].iter().any(|mark| calyx::is_marked(op, mark));
+        let reference = if is_reference { "ref " } else { "" };
+        self.comment(op);
         self.line(format_args!(
             "{}{reference}{} = {prototype};",
             at_attributes(op.extra_attrs()),
@@ -144,6 +163,7 @@ impl Writer<'_> {
                 Name(op.symbol().unwrap_or_default()),
                 angle_attributes(op.extra_attrs())
             );
+            self.comment(op);
             return self.block(head, |w| op.inner_ops(0).try_for_each(|op| w.wire(op)));
         }
         let hole =
@@ -157,6 +177,7 @@ impl Writer<'_> {
             _ => return Ok(()),
         };
         let driver = self.driver(src, guard)?;
+        self.comment(op);
         self.line(format_args!("{}{dest} = {driver};", at_attributes(op.extra_attrs())));
         Ok(())
     }

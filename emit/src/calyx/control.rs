@@ -47,6 +47,7 @@ impl Writer<'_> {
     }
 
     fn statement(&mut self, op: OpRef) -> Result<()> {
+        self.comment(op);
         let (attributes, prefix) =
             (at_attributes(op.extra_attrs()), if calyx::is_static_form(op) { "static " } else { "" });
         let group = calyx::named_group(op).map(|name| Name(name).to_string()).unwrap_or_default();

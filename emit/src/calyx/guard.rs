@@ -55,7 +55,8 @@ impl Writer<'_> {
         let op = self.body.definer(value).expect("the only arguments are ports");
         match (op.get(), op.get()) {
             (Some(hw::Constant { value: bits }), _) if bits.significant_bits() <= 64 => {
-                Ok(format!("{}'d{bits}", bits.width()))
+                let spelt = self.source.literal(op.loc(), bits);
+                Ok(spelt.map_or_else(|| format!("{}'d{bits}", bits.width()), str::to_owned))
             }
             (Some(hw::Constant { value: bits }), _) => self.stand_in(value, |w| Ok(w.wide_literal(bits))),
             (_, Some(Hole { group, kind })) => Ok(format!("{}[{}]", Name(group.0), kind.keyword())),

@@ -21,7 +21,8 @@ pub(super) struct BodyReader<'a> {
     wires: Op,
     /// By cell, if any, and name.
     ports: FxHashMap<(Option<Ident>, Ident), Value>,
-    constants: FxHashMap<Bits, Value>,
+    /// By value and, unless it is decimal, spelling: the writer of Calyx text keeps that.
+    constants: FxHashMap<(Bits, &'a str), Value>,
     depth: u32,
 }
 
@@ -45,7 +46,7 @@ pub(super) fn read<'a>(c: Cursor<'a>, body: &'a mut Body, scope: Scope<'a>, is_e
     reader.c.expect("}")
 }
 
-impl BodyReader<'_> {
+impl<'a> BodyReader<'a> {
     pub(super) fn at(&mut self, block: Block, loc: Loc) -> Builder<'_> {
         let mut b = Builder::new(self.body, Point::End(block));
         b.locate(loc);
@@ -87,8 +88,9 @@ impl BodyReader<'_> {
         let cell = self.netlist.insert(cell.map_err(|error| error.or_at(kind_loc))?);
         self.ports.extend(cell.ports.iter().map(|&(port, value)| ((Some(name), port.name), value)));
         // Nothing invokes the entry point, so there `ref` says nothing. CIRCT writes it all the same.
-        if is_reference && !is_entry {
-            self.body.set_attr(cell.op, names::REFERENCE.into(), Attr::unit());
+        if is_reference {
+            let mark = if is_entry { names::ENTRY_REFERENCE } else { names::REFERENCE };
+            self.body.set_attr(cell.op, mark.into(), Attr::unit());
         }
         annotate(self.body, cell.op, attributes)
     }
@@ -211,6 +213,21 @@ impl BodyReader<'_> {
         Ok(())
     }
 
+    /// The output of a new cell that has the lowest bit of a port.
+    pub(super) fn lowest_bit(&mut self, src: Value, loc: Loc) -> Result<Value> {
+        let mut names = (self.body.op_count()..).map(|number| Ident::from(format!("_bit{number}")));
+        let name = names.find(|&name| self.netlist.cell(name).is_none()).expect("some name is free");
+        let slice = Primitive::named("std_slice").expect("the library has this primitive");
+        let prototype =
+            Prototype::Library(slice, vec![self.body.ty(src).as_int().unwrap_or_default().into(), 1]);
+        let cell =
+            calyx::add_cell(Builder::before(self.body, self.wires).locate(loc), self.scope, name, prototype);
+        let ports = &self.netlist.insert(cell.map_err(|error| error.or_at(loc))?).ports;
+        let (dest, bit) = (ports[0].1, ports[1].1);
+        self.at(self.netlist.wires(), loc).build(Assign { dest, src, guard: None });
+        Ok(bit)
+    }
+
     /// A term of a guard. Front ends write 0 and 1 at any width.
     fn bit(&mut self, value: Value, loc: Loc) -> Result<Value> {
         match self.body.get::<hw::Constant>(value) {
@@ -283,17 +300,20 @@ impl BodyReader<'_> {
     }
 
     fn constant(&mut self, bits: Bits, loc: Loc) -> Value {
-        *self
-            .constants
-            .entry(bits)
-            .or_insert_with_key(|bits| Builder::before(self.body, self.wires).locate(loc).constant(bits))
+        self.literal(bits, "", loc)
+    }
+
+    fn literal(&mut self, bits: Bits, spelling: &'a str, loc: Loc) -> Value {
+        let build = |(bits, _): &(Bits, _)| Builder::before(self.body, self.wires).locate(loc).constant(bits);
+        *self.constants.entry((bits, spelling)).or_insert_with_key(build)
     }
 
     /// A literal, a port, or a hole, whose op goes in `block`.
     pub(super) fn atom(&mut self, block: Block) -> Result<Value> {
         let loc = self.c.loc();
         if self.c.sees_digit() {
-            return self.c.literal().map(|bits| self.constant(bits, loc));
+            let (bits, text) = self.c.literal()?;
+            return Ok(self.literal(bits, if text.contains("'d") { "" } else { text }, loc));
         }
         let first = self.c.name().map_err(|_| self.c.expected("a port or a literal"))?;
         if self.c.eat("[") {

@@ -108,9 +108,13 @@ impl BodyReader<'_> {
         })
     }
 
+    /// Of a wider port, bit 0 is tested, as in the Calyx compiler's Verilog.
     fn condition(&mut self) -> Result<Value> {
         let (loc, cond) = (self.c.loc(), self.atom(self.body.entry())?);
-        self.require(cond, Type::BIT, loc).map(|()| cond)
+        match self.body.ty(cond).as_int() {
+            Some(2..) => self.lowest_bit(cond, loc),
+            _ => self.require(cond, Type::BIT, loc).map(|()| cond),
+        }
     }
 
     fn with(&mut self) -> Result<Option<Ident>> {

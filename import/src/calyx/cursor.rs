@@ -130,8 +130,8 @@ impl<'a> Cursor<'a> {
             .map_err(|_| loc.error(format!("expected a whole number of at most {} bits", 8 * size_of::<T>())))
     }
 
-    /// `32'd7`, `1'b0`, `8'xff` or `6'o17`, of any width.
-    pub(super) fn literal(&mut self) -> Result<Bits> {
+    /// `32'd7`, `1'b0`, `8'xff` or `6'o17`, of any width: its value and its text.
+    pub(super) fn literal(&mut self) -> Result<(Bits, &'a str)> {
         let (loc, text) = (self.loc(), self.take(self.span(|c| c.is_ascii_alphanumeric() || c == '\'')));
         let parts = text.split_once('\'').and_then(|(width, rest)| {
             let (_, radix) = [('d', 10), ('b', 2), ('x', 16), ('o', 8)]
@@ -143,7 +143,7 @@ impl<'a> Cursor<'a> {
             parts.ok_or_else(|| loc.error("expected a literal with a width and a radix, such as `32'd7`"))?;
         ensure!(width <= limits::WIDTH.into(), loc, "this is wider than the limit of {} bits", limits::WIDTH);
         ensure!(u64::from(value.significant_bits()) <= width, loc, "this value does not fit in {width} bits");
-        Ok(value.resize(width as u32))
+        Ok((value.resize(width as u32), text))
     }
 
     /// Items between `open` and `close`, with commas between them and perhaps after.

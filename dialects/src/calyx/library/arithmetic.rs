@@ -132,26 +132,6 @@ fn iterate(c: &mut Circuit, steps: u64, dividend: Option<Value>) -> Iteration {
     Iteration { start, running, last }
 }
 
-/// One step of long division: whether `divisor` fits in `rest`, and what is then left.
-fn subtract_if_fits(c: &mut Circuit, rest: Value, divisor: Value) -> (Value, Value) {
-    let width = c.width(rest);
-    let [wide_rest, divisor] = [rest, divisor].map(|value| c.resize(value, width + 1));
-    let difference = c.sub(wide_rest, divisor);
-    let (borrow, difference) = (c.extract(difference, width, 1), c.extract(difference, 0, width));
-    (c.not(borrow), c.mux(borrow, rest, difference))
-}
-
-/// `value`, with `bits` shifted in at the low end.
-fn shift_in(c: &mut Circuit, value: Value, bits: Value) -> Value {
-    let (width, joined) = (c.width(value), c.concat(&[value, bits]));
-    c.resize(joined, width)
-}
-
-fn top_bits(c: &mut Circuit, value: Value, count: u32) -> Value {
-    let width = c.width(value);
-    c.extract(value, width - count, count)
-}
-
 type Divider = fn(&mut Circuit, Value, Value) -> [Value; 2];
 
 /// The dividend leaves one register at the top as the quotient enters it at the bottom.
@@ -160,11 +140,11 @@ fn integer_divider(c: &mut Circuit, left: Value, right: Value) -> [Value; 2] {
     let Iteration { start, running, last } = iterate(c, u64::from(width) + 1, Some(left));
     let divisor = c.sampled("divisor", right, start, None);
     let (digits, rest) = (c.register("digits", width, None), c.register("rest", width, None));
-    let brought_down = top_bits(c, digits, 1);
+    let brought_down = c.top_bits(digits, 1);
     let widened = c.concat(&[rest, brought_down]);
-    let (fits, reduced) = subtract_if_fits(c, widened, divisor);
+    let (fits, reduced) = c.subtract_if_fits(widened, divisor);
     let (shifted, reduced, stepping) =
-        (shift_in(c, digits, fits), c.resize(reduced, width), c.unless(running, last));
+        (c.shift_in(digits, fits), c.resize(reduced, width), c.unless(running, last));
     c.next(digits, &[(start, left), (stepping, shifted)]);
     c.next(rest, &[(start, zero), (stepping, reduced)]);
     [digits, rest].map(|result| c.mux(running, zero, result))
@@ -176,31 +156,25 @@ fn fixed_point_divider(c: &mut Circuit, left: Value, right: Value) -> [Value; 2]
     let (width, zero) = (c.width(left), c.zero_like(left));
     let Iteration { start, last, .. } = iterate(c, c.argument(0) + c.argument(2), Some(left));
     let work = c.register("work", 2 * width + 1, Some(0));
-    let (rest, digits) = (top_bits(c, work, width + 1), c.resize(work, width));
-    let (fits, reduced) = subtract_if_fits(c, rest, right);
+    let (rest, digits) = (c.top_bits(work, width + 1), c.resize(work, width));
+    let (fits, reduced) = c.subtract_if_fits(rest, right);
     let (joined, low) = (c.concat(&[reduced, digits]), c.int(1, 0));
-    let (stepped, first) = (shift_in(c, joined, fits), c.concat(&[zero, left, low]));
+    let (stepped, first) = (c.shift_in(joined, fits), c.concat(&[zero, left, low]));
     let next = c.mux(start, first, stepped);
     c.always(work, next);
     let [quotient, remainder] = ["quotient", "remainder"].map(|name| c.register(name, width, Some(0)));
     let (ending, working) = (c.and(&[c.input("go"), last]), c.unless(c.input("go"), last));
-    let (result, (_, smaller)) = (c.resize(stepped, width), subtract_if_fits(c, remainder, right));
+    let (result, (_, smaller)) = (c.resize(stepped, width), c.subtract_if_fits(remainder, right));
     c.next(quotient, &[(start, zero), (ending, result)]);
     c.next(remainder, &[(start, left), (working, smaller)]);
     [quotient, remainder]
 }
 
-fn negate_if(c: &mut Circuit, condition: Value, value: Value) -> Value {
-    let zero = c.zero_like(value);
-    let negated = c.sub(zero, value);
-    c.mux(condition, negated, value)
-}
-
 /// The magnitude of each operand, and the sign that it had when `go` was last high.
 fn magnitudes(c: &mut Circuit) -> [(Value, Value); 2] {
     ["left", "right"].map(|port| {
-        let sign = top_bits(c, c.input(port), 1);
-        (negate_if(c, sign, c.input(port)), c.sampled(&format!("{port}_sign"), sign, c.input("go"), None))
+        let sign = c.top_bits(c.input(port), 1);
+        (c.negate_if(sign, c.input(port)), c.sampled(&format!("{port}_sign"), sign, c.input("go"), None))
     })
 }
 
@@ -212,14 +186,14 @@ fn floored_divider(c: &mut Circuit, divide: Divider) -> [Value; 2] {
     let divisor = c.sampled("magnitude", right, c.input("go"), None);
     let (wraps, complement) = (c.and(&[opposed, inexact]), c.sub(divisor, remainder));
     let remainder = c.mux(wraps, complement, remainder);
-    [negate_if(c, opposed, quotient), negate_if(c, right_sign, remainder)]
+    [c.negate_if(opposed, quotient), c.negate_if(right_sign, remainder)]
 }
 
 /// CIRCT's remainder, which has the sign of the dividend.
 fn truncated_remainder(c: &mut Circuit) {
     let [(left, left_sign), (right, _)] = magnitudes(c);
     let [_, remainder] = integer_divider(c, left, right);
-    let out = negate_if(c, left_sign, remainder);
+    let out = c.negate_if(left_sign, remainder);
     c.output("out", out);
 }
 
@@ -231,14 +205,14 @@ fn square_root(c: &mut Circuit) {
     let padded = width + integer as u32 % 2;
     let Iteration { start, last, .. } = iterate(c, (u64::from(padded) + fraction) / 2, None);
     let (work, root) = (c.register("work", 2 * padded + 2, None), c.register("root", padded, None));
-    let (rest, digits, one) = (top_bits(c, work, padded + 2), c.resize(work, padded), c.int(2, 1));
+    let (rest, digits, one) = (c.top_bits(work, padded + 2), c.resize(work, padded), c.int(2, 1));
     let trial = c.concat(&[root, one]);
     let difference = c.sub(rest, trial);
-    let negative = top_bits(c, difference, 1);
+    let negative = c.top_bits(difference, 1);
     let (fits, reduced, low) = (c.not(negative), c.mux(negative, rest, difference), c.int(2, 0));
     let (joined, first) = (c.concat(&[reduced, digits]), c.resize(c.input("in"), 2 * padded + 2));
-    let (chosen, longer, zero) = (c.mux(start, first, joined), shift_in(c, root, fits), c.zero_like(root));
-    let (next_work, next_root) = (shift_in(c, chosen, low), c.mux(start, zero, longer));
+    let (chosen, longer, zero) = (c.mux(start, first, joined), c.shift_in(root, fits), c.zero_like(root));
+    let (next_work, next_root) = (c.shift_in(chosen, low), c.mux(start, zero, longer));
     c.always(work, next_work);
     c.always(root, next_root);
     let out = c.resize(longer, width);

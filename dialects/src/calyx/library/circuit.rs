@@ -12,7 +12,7 @@ pub(in crate::calyx) struct Circuit<'b, 'a> {
     /// The value of each input, and a value of the right type for each output.
     pub(in crate::calyx) ports: Vec<(Ident, Value)>,
     pub(in crate::calyx) clock: Value,
-    /// The `seq.firmem` of a memory.
+    /// The `seq.firmem` of a memory. If it is given, the cell is only a further read port of that.
     pub(in crate::calyx) memory: Option<Value>,
 }
 
@@ -98,5 +98,31 @@ impl Circuit<'_, '_> {
     pub(super) fn zero_like(&mut self, value: Value) -> Value {
         let width = self.width(value);
         self.int(width, 0)
+    }
+
+    /// One step of long division: whether `divisor` fits in `rest`, and what is then left.
+    pub(super) fn subtract_if_fits(&mut self, rest: Value, divisor: Value) -> (Value, Value) {
+        let width = self.width(rest);
+        let [wide_rest, divisor] = [rest, divisor].map(|value| self.resize(value, width + 1));
+        let difference = self.sub(wide_rest, divisor);
+        let (borrow, difference) = (self.extract(difference, width, 1), self.extract(difference, 0, width));
+        (self.not(borrow), self.mux(borrow, rest, difference))
+    }
+
+    /// `value`, with `bits` shifted in at the low end.
+    pub(super) fn shift_in(&mut self, value: Value, bits: Value) -> Value {
+        let (width, joined) = (self.width(value), self.concat(&[value, bits]));
+        self.resize(joined, width)
+    }
+
+    pub(super) fn top_bits(&mut self, value: Value, count: u32) -> Value {
+        let width = self.width(value);
+        self.extract(value, width - count, count)
+    }
+
+    pub(super) fn negate_if(&mut self, condition: Value, value: Value) -> Value {
+        let zero = self.zero_like(value);
+        let negated = self.sub(zero, value);
+        self.mux(condition, negated, value)
     }
 }

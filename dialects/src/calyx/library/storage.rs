@@ -127,6 +127,9 @@ fn array(c: &mut Circuit, write: Value) -> Value {
         terms.push(if stride == 1 { index } else { arithmetic::multiply(c.builder, index, factor) });
     }
     let (address, enable) = (c.add(&terms), Some(c.and(&conditions)));
+    if let Some(memory) = c.memory {
+        return c.builder.value(ReadPort { memory, address, clock: c.clock, enable: None });
+    }
     let memory = FirMem::new(c.name);
     let (memory, clock, data) = (c.builder.value_typed(memory, shape.ty()), c.clock, c.input("write_data"));
     c.memory = Some(memory);

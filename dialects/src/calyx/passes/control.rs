@@ -102,6 +102,7 @@ fn lower(body: &mut Body, scope: Scope) -> Result<()> {
         threads,
         is_exact: promised.is_some(),
     };
+    machine.time_driven_groups()?;
     let ending = machine.component(control, go, promised.zip(found), is_entry(component))?;
     if !drives_done {
         machine.s.drive(done, ending);
@@ -156,6 +157,41 @@ impl Machine<'_> {
         self.s.editor.replace_uses(start, begins);
 
         Ok(done)
+    }
+
+    /// Gives a counter to each static group whose `go` an assignment drives. The group starts again
+    /// each time that it ends while `go` is high.
+    fn time_driven_groups(&mut self) -> Result<()> {
+        let body: &Body = &self.s.editor;
+        let is_driven = |op: Op| drivers(body, body.op(op).result(0)).next().is_some();
+        let driven = body.all::<Hole>().into_iter().filter(|&(op, _)| is_driven(op));
+        let groups = driven.filter_map(|(op, _)| self.netlist.group(body, body.op(op)));
+        let groups = groups.filter_map(|group| Some((group.id(), group.get::<StaticGroup>()?)));
+        for (group, StaticGroup { name, latency }) in groups.unique_by(|it| it.0).collect_vec() {
+            let cycles =
+                self.s.editor.op(group).inner_ops(0).filter_map(|op| Some((op.id(), op.get::<Cycle>()?)));
+            let cycles = cycles.collect_vec();
+            if cycles.is_empty() {
+                continue;
+            }
+            let go = self.s.editor.value(Hole { group: SymbolRef(name.0), kind: HoleKind::Go });
+            let count = if latency == 1 { self.s.zero } else { self.s.counter(latency, |_, _| go)? };
+            for (op, cycle) in cycles {
+                let from = self.s.compare(Predicate::Uge, count, cycle.range().start);
+                let to = self.s.compare(Predicate::Ule, count, cycle.range().end - 1);
+                let window = self.s.and(&[from, to]);
+                self.s.editor.replace(op, &[window])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Shows a statement at work, if it is watched.
+    fn show(&mut self, statement: Op, signal: Value) {
+        let wire = self.s.editor.op(statement).attr(names::WATCH.into()).and_then(Attr::as_string);
+        if let Some((_, input)) = wire.and_then(|name| self.netlist.cell(name)?.port("in")) {
+            self.s.drive(input, signal);
+        }
     }
 
     fn timed(&self, later: Value) -> Exit {
@@ -238,6 +274,7 @@ impl Machine<'_> {
 
     /// Activates the group that a statement names, if any, whenever `active` is high.
     fn activate(&mut self, statement: Op, active: Value) {
+        self.show(statement, active);
         let Some(name) = named_group(self.s.editor.op(statement)) else { return };
         let hole = *self
             .holes
@@ -419,6 +456,7 @@ impl Machine<'_> {
     }
 
     fn par(&mut self, id: Op, start: Value) -> Result<Exit> {
+        self.show(id, start);
         let threads = self.s.editor.op(id).inner_ops(0).map(OpRef::id).collect_vec();
         // Of the static threads, only the longest need be waited for, unless another is held back.
         let is_plain = threads
@@ -481,6 +519,7 @@ impl Machine<'_> {
         let (stays, later) = (self.s.unless(waiting, release), self.s.and(&[waiting, release]));
         let next = self.s.or(&[start, stays]);
         self.s.drive(set_waiting, next);
+        self.show(id, later);
         Ok(self.timed(later))
     }
 }

@@ -74,6 +74,9 @@ pub(super) fn lower(editor: &mut Editor, netlist: &Netlist, op: Op, call: &Call)
     if let Some(src) = awaited {
         editor.build(GroupDone { src, guard: None });
     }
-    Builder::before(editor, op).build(Enable { group: SymbolRef(name.0) });
+    let enable = Builder::before(editor, op).build(Enable { group: SymbolRef(name.0) });
+    if let Some(wire) = editor.op(op).attr(names::WATCH.into()) {
+        editor.set_attr(enable, names::WATCH.into(), wire);
+    }
     editor.erase(op)
 }

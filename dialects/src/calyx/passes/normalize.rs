@@ -37,6 +37,10 @@ pub(super) fn is_one(body: &Body, value: Value) -> bool {
     body.get::<hw::Constant>(value).is_some_and(|constant| constant.value.is_ones())
 }
 
+pub(super) fn is_zero(body: &Body, value: Value) -> bool {
+    body.get::<hw::Constant>(value).is_some_and(|constant| constant.value.is_zero())
+}
+
 /// Whether the statements in an op's blocks run one after another, at no promised time.
 pub(super) fn is_sequence(op: OpRef) -> bool {
     op.is::<Seq>() || op.is::<Control>() || op.is::<If>() || op.is::<While>() || op.is::<Repeat>()

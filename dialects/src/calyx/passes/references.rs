@@ -7,7 +7,7 @@
 //!
 //! A port of a `ref` cell that the component does not use is left out. The invokes become groups.
 
-use super::flow::{PULSE, is_set};
+use super::flow::{PULSE, drivers, is_set};
 use super::sampling::{SAMPLED, is_free};
 use super::well_formed::bottom_up;
 use super::{Editor, invokes};
@@ -56,9 +56,26 @@ pub fn externalize() -> Pass {
                     .op(invoke)
                     .error("must be lowered first, by `calyx-lower-refs`"));
             }
+            merge_read_ports(design, entry)?;
             expose(design, entry, "external").map(drop)
         },
     )
+}
+
+/// An external memory has just one port, so any further one is that again.
+fn merge_read_ports(design: &mut Design, entry: Op) -> Result<()> {
+    let (body, scope) = design.body_mut(entry);
+    let netlist = Netlist::of(body, scope)?;
+    for cell in netlist.cells() {
+        let original =
+            body.op(cell.op).attr(names::READ_PORT.into()).and_then(|name| netlist.cell(name.as_string()?));
+        if let Some(original) = original.filter(|it| is_marked(body.op(it.op), "external")) {
+            body.replace_uses(cell.value("read_data"), original.value("read_data"));
+            let assignments = cell.inputs().flat_map(|port| drivers(body, port)).map(OpRef::id);
+            body.erase_all(&assignments.chain([cell.op]).collect_vec())?;
+        }
+    }
+    Ok(())
 }
 
 /// Gives instances a result for each port that their component has gained.

@@ -1,7 +1,6 @@
 //! The gates, flip-flops and timers of which state machines are built.
 
 use super::Editor;
-use crate::calyx::Cell;
 use crate::comb::{Logic, Predicate};
 use crate::hw::index_width;
 use gatewright_ir::{Result, Value};
@@ -77,8 +76,8 @@ impl<'a> Signals<'a> {
     /// A flip-flop that resets to zero: its output, and the input that [`Signals::drive`] must drive.
     pub(super) fn flip_flop(&mut self, stem: &str) -> Result<(Value, Value)> {
         let register = self.editor.cell(stem, "std_reg", &[1])?;
-        self.editor.assign(port(&register, "write_en"), self.one, None);
-        Ok((port(&register, "out"), port(&register, "in")))
+        self.editor.assign(register.value("write_en"), self.one, None);
+        Ok((register.value("out"), register.value("in")))
     }
 
     /// Has a port be high whenever `signal` is.
@@ -110,13 +109,13 @@ impl<'a> Signals<'a> {
         let [register, adder] = [("count", "std_reg"), ("count_next", "std_add")]
             .map(|(stem, kind)| self.editor.cell(stem, kind, &[width.into()]));
         let (register, adder, increment) = (register?, adder?, self.editor.int(width, 1));
-        let count = port(&register, "out");
+        let count = register.value("out");
         let (step, wraps) = (step(self, count), self.compare(Predicate::Eq, count, period - 1));
         let goes_on = (!period.is_power_of_two()).then(|| self.not(wraps));
-        self.editor.assign(port(&adder, "left"), count, None);
-        self.editor.assign(port(&adder, "right"), increment, None);
-        self.editor.assign(port(&register, "in"), port(&adder, "out"), goes_on);
-        self.drive(port(&register, "write_en"), step);
+        self.editor.assign(adder.value("left"), count, None);
+        self.editor.assign(adder.value("right"), increment, None);
+        self.editor.assign(register.value("in"), adder.value("out"), goes_on);
+        self.drive(register.value("write_en"), step);
         Ok(count)
     }
 
@@ -158,8 +157,4 @@ impl<'a> Signals<'a> {
         let last = self.during(start, cycles, cycles - 1..cycles)?;
         self.delay(last)
     }
-}
-
-fn port(cell: &Cell, name: &str) -> Value {
-    cell.port(name).expect("the primitive has this port").1
 }

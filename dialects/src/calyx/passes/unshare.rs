@@ -63,13 +63,13 @@ pub fn unshare() -> Pass {
 
 /// The statements that activate each group, with their positions in the text, and the depth of
 /// every statement.
-struct Sites {
+pub(super) struct Sites {
     of_group: FxHashMap<Op, Vec<(usize, Op)>>,
     depths: FxHashMap<Op, usize>,
 }
 
 impl Sites {
-    fn of(body: &Body, netlist: &Netlist) -> Self {
+    pub(super) fn of(body: &Body, netlist: &Netlist) -> Self {
         let (structural, mut sites) =
             (structural_groups(body), Self { of_group: FxHashMap::default(), depths: FxHashMap::default() });
         for (position, op) in inner_first(body).into_iter().rev().enumerate() {
@@ -88,7 +88,7 @@ impl Sites {
 
     /// Whether no two of the groups can be active at once. If any two statements are in different
     /// threads of a `par`, then so are two that are neighbours in the text.
-    fn are_exclusive(&self, body: &Body, groups: impl Iterator<Item = Op>) -> bool {
+    pub(super) fn are_exclusive(&self, body: &Body, groups: impl Iterator<Item = Op>) -> bool {
         let sites = groups.filter_map(|group| self.of_group.get(&group)).flatten().sorted_unstable();
         sites.tuple_windows().all(|(&(_, mut a), &(_, mut b))| {
             while a != b {
@@ -98,6 +98,11 @@ impl Sites {
             !body.op(a).is::<Par>() && !body.op(a).is::<StaticPar>()
         })
     }
+}
+
+/// The group that is active when an op does its work: the one that holds it, or its `with` group.
+pub(super) fn group_of<'a>(netlist: &Netlist, op: OpRef<'a>) -> Option<OpRef<'a>> {
+    op.parent().filter(|&parent| is_group(parent)).or_else(|| netlist.group(op.body(), op))
 }
 
 /// The uses of a cell's ports in each group, if every group could as well have a cell of its own.
@@ -127,9 +132,7 @@ fn uses_by_group(
         (known == 0 || known == drivers.len() && known == groups.len()).then_some(())?;
     }
     for at in cell.outputs().flat_map(|output| body.uses(output)) {
-        let op = body.op(at.op);
-        let group = if op.is::<If>() || op.is::<While>() { netlist.group(body, op) } else { op.parent() };
-        groups.get_mut(&group?.id())?.push(at);
+        groups.get_mut(&group_of(netlist, body.op(at.op))?.id())?.push(at);
     }
     let is_costly = cell.primitive().is_none_or(|primitive| primitive.file() == "unsynthesizable");
     let is_scheduled = |group: &Op| sites.of_group.contains_key(group) || body.op(*group).is::<CombGroup>();

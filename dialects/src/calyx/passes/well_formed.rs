@@ -1,13 +1,15 @@
 //! Checks what no single component shows: that no component holds itself, however indirectly, and
-//! that each invoke supplies the `ref` cells of its callee.
+//! that each invoke supplies the `ref` cells of its callee. It also refuses what can be written but
+//! not built: an `@external` cell below the entry point, and a group that is always done.
 //!
 //! It leaves every component [relaxed](names::RELAXED), as the later passes need.
 
+use super::normalize::is_one;
 use crate::calyx::{
-    Call, Cell, Instance, Netlist, Prototype, Role, entry_point, is_component, is_marked, names,
+    Call, Cell, GroupDone, Instance, Netlist, Prototype, Role, entry_point, is_component, is_marked, names,
 };
 use gatewright_ir::pass::Pass;
-use gatewright_ir::{Attr, Design, Ident, Op, OpRef, Result, ensure};
+use gatewright_ir::{Attr, Body, Design, Ident, Op, OpRef, Result, ensure};
 use itertools::Itertools;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
@@ -29,6 +31,7 @@ pub fn well_formed() -> Pass {
                 unit.body.walk().try_for_each(|op| {
                     Call::of(op).map_or(Ok(()), |call| check(op, &call, &netlist, &references))
                 })?;
+                check_marks_and_groups(unit.body, &netlist, entry.is_none_or(|entry| entry == unit.op.id()))?;
                 let own = netlist
                     .cells()
                     .filter(|cell| is_marked(unit.body.op(cell.op), names::REFERENCE))
@@ -69,6 +72,20 @@ pub(super) fn bottom_up(design: &Design) -> Result<Vec<Op>> {
         Ok(ring[0].id())
     };
     kosaraju_scc(&graph).into_iter().map(single).collect()
+}
+
+fn check_marks_and_groups(body: &Body, netlist: &Netlist, may_be_entry: bool) -> Result<()> {
+    if let Some(cell) = netlist.cells().find(|cell| !may_be_entry && is_marked(body.op(cell.op), "external"))
+    {
+        let error = body.op(cell.op).loc().error("only a cell of the entry point can be `@external`");
+        return Err(error.help("make it a `ref` cell, and supply it in each invoke"));
+    }
+    let is_always_done =
+        |op: &OpRef| op.is::<GroupDone>() && op.operands().iter().all(|&it| is_one(body, it));
+    body.walk().find(is_always_done).map_or(Ok(()), |op| {
+        let error = op.loc().error("this group is always done, so it would never be active");
+        Err(error.help("a `comb group` needs no `done`, and a `static<1> group` runs for one cycle"))
+    })
 }
 
 fn check(op: OpRef, call: &Call, netlist: &Netlist, references: &FxHashMap<Ident, Vec<Cell>>) -> Result<()> {

@@ -5,26 +5,23 @@
 //! ```
 //!
 //! Each library cell becomes logic in place, and any other cell an instance. A port that has
-//! several drivers gets an assertion that at most one is active.
+//! several drivers gets an assertion that at most one is active, and an address one that it is in range.
 
+mod cells;
 mod checks;
 
 use super::flow::is_set;
 use super::normalize::is_one;
-use super::sampling::{SAMPLED, is_free};
-use crate::calyx::library::Circuit;
-use crate::calyx::{
-    Assign, Cell, Control, Cycle, GroupDone, GroupGo, Hole, HoleKind, Netlist, Port, Prototype, Role, Undef,
-};
-use crate::calyx::{entry_point, is_component, is_group, is_logic, is_marked, names, ports, section};
+use super::sampling::SAMPLED;
+use crate::calyx::{Assign, Control, Cycle, GroupDone, GroupGo, Hole, HoleKind, Netlist, Port, Undef};
+use crate::calyx::{entry_point, is_component, is_group, is_marked, names, ports, section};
 use crate::comb::Logic;
 use crate::hw::{self, InnerSym};
-use crate::seq::ToClock;
 use gatewright_ir::pass::Pass;
 use gatewright_ir::passes::remove_dead_ops;
 use gatewright_ir::{
-    Attr, AttrField, Bits, Body, Builder, Design, Ident, Loc, Op, OpRef, Point, Result, Scope, Type, Value,
-    ensure, ident,
+    Attr, Bits, Body, Builder, Design, Ident, Loc, Op, OpRef, Point, Result, Scope, Type, Value, ensure,
+    ident,
 };
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -35,13 +32,20 @@ use rustc_hash::FxHashMap;
 #[doc(hidden)]
 pub const PROBE: &str = "[go]";
 
+/// With the option `probes`, the name of the wire that shows a port of a watched cell.
+#[doc(hidden)]
+pub fn watched_name(cell: &str, port: &str) -> String {
+    format!("{cell}[port {port}]")
+}
+
 /// `calyx-to-hw`
 pub fn to_hw() -> Pass {
     Pass::on_design("calyx-to-hw", "Turn Calyx components without control into modules", |design, cx| {
         let (files, probes, entry) =
             (cx.option("files"), cx.option("probes"), entry_point(design).map(OpRef::id));
+        let has_checks = cx.option("checks");
         design.map_bodies(|body, scope| match is_component(scope.owner()) {
-            true => Wiring::run(body, scope, probes, files && Some(scope.owner().id()) == entry),
+            true => Wiring::run(body, scope, probes, has_checks, files && Some(scope.owner().id()) == entry),
             false => Ok(()),
         })?;
         let components = design.ops().filter(|&op| is_component(op)).map(OpRef::id).collect_vec();
@@ -55,6 +59,7 @@ pub fn to_hw() -> Pass {
         Ok(())
     })
     .option("files", false, "Have the entry point's `@external` memories load and dump files in `+DATA=dir`")
+    .option("checks", true, "Assert that no port has two active drivers, and that no index is out of range")
     .option("probes", false, "Name each group's activity, and the groups that clash, for the simulator")
 }
 
@@ -107,35 +112,41 @@ struct Wiring<'a> {
     /// The first value that this pass made. An earlier one may itself be replaced.
     first_new: Value,
     clocks: FxHashMap<Value, Value>,
-    checks: Vec<checks::Clash>,
+    /// The `seq.firmem` of each memory.
+    memories: IndexMap<Ident, Value>,
+    /// For each `read_data`, when the groups that take it are active.
+    readers: FxHashMap<Value, Vec<Value>>,
+    clashes: Vec<checks::Clash>,
+    indices: Vec<checks::Index>,
 }
 
 impl Wiring<'_> {
-    fn run(body: &mut Body, scope: Scope, probes: bool, has_files: bool) -> Result<()> {
+    fn run(body: &mut Body, scope: Scope, probes: bool, has_checks: bool, has_files: bool) -> Result<()> {
         if let Some(op) = section::<Control>(body).and_then(|block| body.first_op(block)) {
             return Err(op.error("must be lowered first, by `calyx-lower-control`"));
         }
         let (netlist, first_new) = (&Netlist::of(body, scope)?, body.back_edge(Type::BIT));
-        let (old, drivers, replacements, clocks, checks) = (
-            body.walk().map(OpRef::id).collect_vec(),
-            Default::default(),
-            Vec::new(),
-            Default::default(),
-            Vec::new(),
-        );
-        let mut w =
-            Wiring { b: Builder::at_end(body), netlist, drivers, replacements, first_new, clocks, checks };
+        let old = body.walk().map(OpRef::id).collect_vec();
+        let (drivers, replacements, clocks, memories, readers, clashes, indices) = Default::default();
+        let b = Builder::at_end(body);
+        let mut w = Wiring {
+            b,
+            netlist,
+            drivers,
+            replacements,
+            first_new,
+            clocks,
+            memories,
+            readers,
+            clashes,
+            indices,
+        };
         let activity = w.collect(&old)?;
         w.holes(&old, &activity, probes);
-        let mut external = Vec::new();
-        for cell in netlist.cells() {
-            let memory = w.cell(cell, probes)?;
-            external.extend(
-                memory
-                    .filter(|_| has_files && is_marked(w.b.op(cell.op), "external"))
-                    .map(|memory| (cell.name, memory)),
-            );
-        }
+        netlist.cells().try_for_each(|cell| w.cell(cell, probes))?;
+        let external = netlist.cells().filter(|cell| has_files && is_marked(w.b.op(cell.op), "external"));
+        let external =
+            external.filter_map(|cell| Some((cell.name, *w.memories.get(&cell.name)?))).collect_vec();
         w.b.locate(scope.owner().loc());
         let outputs = netlist
             .own_ports()
@@ -143,7 +154,9 @@ impl Wiring<'_> {
             .filter(|(port, _)| port.is_output)
             .map(|&(port, value)| w.connect(value, is_set(port, SAMPLED)))
             .collect();
-        checks::clashes(&mut w.b, netlist, &w.checks, probes);
+        if has_checks {
+            checks::assertions(&mut w.b, netlist, &w.clashes, &w.indices, probes);
+        }
         checks::files(&mut w.b, &external);
         w.b.build(hw::Output { values: outputs });
         w.finish(&old)
@@ -175,6 +188,11 @@ impl Wiring<'_> {
             };
             let terms = gate.map(|group| activity[&group]).into_iter().chain(guard).collect_vec();
             let active = (!terms.is_empty()).then(|| self.b.locate(loc).and(&terms));
+            if gate.is_some()
+                && self.netlist.port(src).is_some_and(|(_, port)| port.name == ident!("read_data"))
+            {
+                self.readers.entry(src).or_default().extend(active);
+            }
             self.drivers.entry(sink).or_default().push(Driver { src, active, group: gate, loc });
         }
         // Control has replaced the cycles of every static group that it enables.
@@ -183,7 +201,7 @@ impl Wiring<'_> {
             ensure!(
                 !self.drivers.contains_key(&Sink::Hole(group, HoleKind::Go)),
                 op.loc(),
-                "only control can enable `{group}`, since it counts cycles"
+                "the cycles of `{group}` must be lowered first, by `calyx-lower-control`"
             );
         }
         Ok(activity)
@@ -258,7 +276,7 @@ impl Wiring<'_> {
             choices.push((active.map(|active| self.b.or(&active)), drivers[0].src));
         }
         if let (Sink::Port(port), 2..) = (sink, choices.len()) {
-            self.checks.push(checks::Clash {
+            self.clashes.push(checks::Clash {
                 port,
                 sources: by_source.into_values().zip(choices.iter().map(|choice| choice.0)).collect(),
             });
@@ -278,110 +296,6 @@ impl Wiring<'_> {
                 let terms = terms.collect_vec();
                 self.b.or(&terms)
             }
-        }
-    }
-
-    /// The value of an input. A clock or reset that nothing drives is the component's, and the
-    /// component's reset reaches a cell even if a group drives that too.
-    fn input(&mut self, cell: &Cell, port: Port, value: Value) -> Result<Value> {
-        let driven = self.drivers.get(&Sink::Port(value)).map_or(&[][..], Vec::as_slice);
-        let (is_open, is_taken_over) =
-            (driven.is_empty(), driven.iter().any(|driver| driver.group.is_none()));
-        let selected = self.connect(value, is_free(&self.b, cell, port, value));
-        match (port.role, self.netlist.own(port.role)) {
-            (Role::Clock | Role::Reset, Some(own)) if is_open => Ok(own),
-            (Role::Reset, Some(own)) if !is_taken_over => Ok(self.b.or(&[own, selected])),
-            (Role::Clock, None) if is_open => Err(self
-                .b
-                .op(cell.op)
-                .loc()
-                .error(format!("`{}` needs a clock, but its component has none", cell.name))),
-            _ => Ok(selected),
-        }
-    }
-
-    /// Builds a cell, and returns its `seq.firmem` if it has one.
-    fn cell(&mut self, cell: &Cell, probes: bool) -> Result<Option<Value>> {
-        let (op, mut ports) = (self.b.op(cell.op), Vec::new());
-        let loc = op.loc();
-        ensure!(!is_marked(op, names::REFERENCE), op, "must be lowered first, by `calyx-lower-refs`");
-        self.b.locate(loc);
-        for &(port, value) in &cell.ports {
-            ports.push((port.name, if port.is_output { value } else { self.input(cell, port, value)? }));
-        }
-        let (module, parameters) = match &cell.prototype {
-            Prototype::Library(primitive, arguments) => {
-                let unsupported = || {
-                    loc.error(format!(
-                        "`{}` is floating-point arithmetic, which cannot be lowered",
-                        primitive.name()
-                    ))
-                };
-                let (generate, clock) =
-                    (primitive.generate.as_ref().ok_or_else(unsupported)?, self.complete(cell, &mut ports));
-                let mut circuit =
-                    Circuit { builder: &mut self.b, name: cell.name, arguments, ports, clock, memory: None };
-                generate(&mut circuit);
-                let Circuit { ports, memory, .. } = circuit;
-                self.outputs(cell, &ports);
-                if let Some(op) =
-                    memory.filter(|_| probes).and_then(|memory| self.b.definer(memory)).map(OpRef::id)
-                {
-                    InnerSym::new(cell.name)
-                        .into_attr()
-                        .into_iter()
-                        .for_each(|symbol| self.b.set_attr(op, ident!("inner_sym"), symbol));
-                }
-                return Ok(memory);
-            }
-            Prototype::Component(module) => (*module, Vec::new()),
-            Prototype::Extern(module, parameters) => (*module, parameters.clone()),
-        };
-        let inputs = cell
-            .ports
-            .iter()
-            .zip(ports)
-            .filter(|((port, _), _)| !port.is_output)
-            .map(|(_, (_, value))| value)
-            .collect_vec();
-        let instance = hw::instantiate(
-            &mut self.b,
-            cell.name,
-            module,
-            &hw_ports(cell.ports.iter().map(|&(port, _)| port)),
-            &inputs,
-        );
-        parameters
-            .into_attr()
-            .into_iter()
-            .for_each(|list| self.b.set_attr(instance, ident!("parameters"), list));
-        self.replacements.extend(cell.outputs().zip(self.b.op(instance).results()));
-        Ok(None)
-    }
-
-    /// Adds the ports that CIRCT's op may lack, and returns the clock.
-    fn complete(&mut self, cell: &Cell, ports: &mut Vec<(Ident, Value)>) -> Value {
-        let Some(&(_, input)) = ports.iter().find(|port| port.0 == ident!("clk")) else {
-            return self.first_new;
-        };
-        let reset = self.netlist.own(Role::Reset).unwrap_or_else(|| self.b.int(1, 0));
-        let lacking = cell
-            .primitive()
-            .into_iter()
-            .flat_map(|primitive| &primitive.ports)
-            .filter(|rule| cell.port(&rule.name).is_none());
-        ports.extend(lacking.map(|rule| (rule.name, reset)));
-        *self.clocks.entry(input).or_insert_with(|| self.b.value(ToClock { input }))
-    }
-
-    fn outputs(&mut self, cell: &Cell, built: &[(Ident, Value)]) {
-        for (&(port, old), &(_, new)) in cell.ports.iter().zip(built).filter(|((port, _), _)| port.is_output)
-        {
-            if new > self.first_new && self.b.name(new).is_none() && self.b.definer(new).is_some_and(is_logic)
-            {
-                self.b.set_name(new, Some(format!("{}_{}", cell.name, port.name).into()));
-            }
-            self.replace(old, new);
         }
     }
 

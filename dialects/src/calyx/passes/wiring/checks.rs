@@ -2,9 +2,9 @@
 
 use super::Driver;
 use crate::calyx::{Netlist, Role};
-use crate::comb::Logic;
+use crate::comb::{Icmp, Logic, Predicate};
 use crate::sv::{self, Edge, Timing};
-use gatewright_ir::{Bits, Builder, Ident, Value, Values};
+use gatewright_ir::{Bits, Builder, Ident, Loc, Value, Values};
 use itertools::Itertools;
 
 /// A port that is driven from several sources.
@@ -14,47 +14,96 @@ pub(super) struct Clash {
     pub(super) sources: Vec<(Vec<Driver>, Option<Value>)>,
 }
 
-/// Asserts that no two sources of a port are active at once. With `names_groups`, the message says
-/// which are, at the cost of logic that only a failure evaluates.
-pub(super) fn clashes(b: &mut Builder, netlist: &Netlist, clashes: &[Clash], names_groups: bool) {
-    let Some(clock) = netlist.own(Role::Clock).filter(|_| !clashes.is_empty()) else { return };
-    let always = b.int(1, 1);
+/// An address that is wide enough to lie beyond its dimension of a memory.
+pub(super) struct Index {
+    pub(super) port: Value,
+    pub(super) value: Value,
+    pub(super) size: u64,
+    /// The signals of which any says that the memory is being accessed.
+    pub(super) enables: Vec<Value>,
+    pub(super) drivers: Vec<Driver>,
+}
+
+/// What must never be high at a clock edge outside reset.
+struct Fault {
+    loc: Loc,
+    occurs: Value,
+    message: String,
+    arguments: Values,
+}
+
+/// Asserts that no two sources of a port are active at once, and that no index is out of range. With
+/// `names_groups`, a message says which groups are at fault, at the cost of logic that only a
+/// failure evaluates.
+pub(super) fn assertions(
+    b: &mut Builder,
+    netlist: &Netlist,
+    clashes: &[Clash],
+    indices: &[Index],
+    names_groups: bool,
+) {
+    let Some(clock) = netlist.own(Role::Clock).filter(|_| clashes.len() + indices.len() > 0) else { return };
+    let mut faults = clashes.iter().map(|it| clash(b, netlist, it, names_groups)).collect_vec();
+    faults.extend(indices.iter().flat_map(|it| out_of_range(b, netlist, it, names_groups)));
     let mut assertions = Vec::new();
-    for Clash { port, sources } in clashes {
-        let loc = sources[1].0[0].loc;
-        let active = sources.iter().map(|(_, active)| active.unwrap_or(always)).collect_vec();
-        let (mut any, mut overlaps) = (active[0], Vec::new());
-        for &next in &active[1..] {
-            overlaps.push(b.locate(loc).and(&[any, next]));
-            any = b.or(&[any, next]);
-        }
-        let overlap = b.or(&overlaps);
-        let holds = [b.not(overlap)].into_iter().chain(netlist.own(Role::Reset)).collect_vec();
-        let drivers = sources.iter().flat_map(|(drivers, _)| drivers);
-        let (arguments, which) = match names_groups {
-            true => (
-                [culprit(b, drivers.clone().rev()), culprit(b, drivers)].into_iter().collect(),
-                ": %0s and %0s",
-            ),
-            false => (Values::new(), ""),
-        };
-        let message = Some(
-            format!("{} has two active drivers{which}", netlist.describe(*port).replace('%', "%%")).into(),
-        );
-        assertions.push((
-            loc,
-            sv::Assert { cond: b.or(&holds), arguments, timing: Timing::Immediate, label: None, message },
-        ));
+    for Fault { loc, occurs, message, arguments } in faults {
+        let is_running = netlist.own(Role::Reset).map(|reset| b.locate(loc).not(reset));
+        let (lhs, rhs) = (b.and(&[occurs].into_iter().chain(is_running).collect_vec()), b.int(1, 1));
+        // Before the first reset the state is X, and that is no fault.
+        let cond = b.value(Icmp { predicate: Predicate::CaseNe, lhs, rhs, two_state: false });
+        let message = Some(message.into());
+        assertions
+            .push((loc, sv::Assert { cond, arguments, timing: Timing::Immediate, label: None, message }));
     }
     let process = b.build(sv::Always { signals: [clock].into_iter().collect(), edges: vec![Edge::Rising] });
     assertions.into_iter().for_each(|(loc, assertion)| _ = b.inside(process, 0).locate(loc).build(assertion));
 }
 
+fn clash(b: &mut Builder, netlist: &Netlist, Clash { port, sources }: &Clash, names_groups: bool) -> Fault {
+    let loc = sources[1].0[0].loc;
+    let always = b.locate(loc).int(1, 1);
+    let active = sources.iter().map(|(_, active)| active.unwrap_or(always)).collect_vec();
+    let (mut any, mut overlaps) = (active[0], Vec::new());
+    for &next in &active[1..] {
+        overlaps.push(b.and(&[any, next]));
+        any = b.or(&[any, next]);
+    }
+    let mut message = format!("{} has two active drivers", netlist.describe(*port).replace('%', "%%"));
+    let (drivers, mut arguments) = (sources.iter().flat_map(|(drivers, _)| drivers), Values::new());
+    if names_groups {
+        message += ": %0s and %0s";
+        arguments.extend([culprit(b, drivers.clone().rev()), culprit(b, drivers)]);
+    }
+    Fault { loc, occurs: b.or(&overlaps), message, arguments }
+}
+
+/// With `names_groups` there is a fault for each assignment, so that the message points at it.
+fn out_of_range(b: &mut Builder, netlist: &Netlist, index: &Index, names_groups: bool) -> Vec<Fault> {
+    let loc = index.drivers[0].loc;
+    let is_beyond = b.locate(loc).compare_with(Predicate::Uge, index.value, index.size);
+    let is_accessed = b.or(&index.enables);
+    let (occurs, port) = (b.and(&[is_accessed, is_beyond]), netlist.describe(index.port));
+    let fault = |loc, occurs, place: String| {
+        let rest = format!("is out of range for {port}, which must be less than {}{place}", index.size);
+        let message = format!("the index %0d {}", rest.replace('%', "%%"));
+        Fault { loc, occurs, message, arguments: [index.value].into_iter().collect() }
+    };
+    if !names_groups {
+        return vec![fault(loc, occurs, String::new())];
+    }
+    let of_driver = |driver: &Driver| {
+        let occurs = b.and(&[occurs].into_iter().chain(driver.active).collect_vec());
+        fault(driver.loc, occurs, format!(", in {}", describe(driver)))
+    };
+    index.drivers.iter().map(of_driver).collect()
+}
+
+fn describe(driver: &Driver) -> String {
+    driver.group.map_or("a continuous assignment".to_owned(), |group| format!("the group `{group}`"))
+}
+
 /// As a Verilog string, what holds the last of these drivers that is active.
 fn culprit<'a>(b: &mut Builder, drivers: impl Iterator<Item = &'a Driver>) -> Value {
-    let describe = |driver: &Driver| {
-        driver.group.map_or("a continuous assignment".to_owned(), |group| format!("the group `{group}`"))
-    };
     let names = drivers.map(|driver| (driver.active, describe(driver))).collect_vec();
     let width = 8 * names.iter().map(|(_, name)| name.len() as u32).max().unwrap_or(1);
     let nothing = b.int(width, 0);

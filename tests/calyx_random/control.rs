@@ -1,9 +1,7 @@
 //! Random Calyx programs end with the values that running their statements one by one gives.
-//! This checks promotion, compaction and the overlap of statements, in any nesting.
+//! This checks promotion, compaction, sharing and the overlap of statements, in any nesting.
 
-use gatewright::calyx::{Data, Run, lowering};
-use gatewright::dialects::calyx::passes::{Lowering, Target};
-use gatewright::sim::{Engine, Options};
+use crate::{LOWERINGS, run};
 use itertools::Itertools;
 use proptest::prelude::{ProptestConfig, any, proptest};
 use std::rc::Rc;
@@ -229,29 +227,16 @@ fn program(choices: Vec<u8>) -> (String, Vec<u8>) {
     (format!("{CALLEE}\n{main}"), state.registers.to_vec())
 }
 
-fn run(text: &str, plain: bool) -> gatewright::ir::Result<String> {
-    let mut design = gatewright::import::calyx::read(gatewright::registry(), "random.futil", text, &[])?;
-    let data = Data::parse(
-        "out.json",
-        r#"{"out": {"data": [0, 0, 0, 0, 0, 0], "format": {"numeric_type": "bitnum"}}}"#,
-        &design,
-    )?;
-    lowering(&design, Lowering::new(Target::Simulator).plain(plain))?.run(&mut design)?;
-    let options = Options::new(Engine::Interpreter);
-    let mut run = Run::new(&design, data, options)?;
-    run.finish(100_000, |_, _| {})?;
-    run.report()
-}
-
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: crate::count(24), failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
 
     #[test]
     fn the_lowering_keeps_the_meaning(choices in proptest::collection::vec(any::<u8>(), 600)) {
         let (text, expected) = program(choices);
-        for plain in [true, false] {
-            let report = run(&text, plain).unwrap_or_else(|error| error.to_string());
-            assert!(report.contains(&format!("\"out\": {expected:?}")), "expected {expected:?}, found {report}\nplain: {plain}\n{text}");
+        let data = r#"{"out": {"data": [0, 0, 0, 0, 0, 0], "format": {"numeric_type": "bitnum"}}}"#;
+        for lowering in LOWERINGS {
+            let report = run(&text, data, lowering).map_or_else(|error| error.to_string(), |it| it.report);
+            assert!(report.contains(&format!("\"out\": {expected:?}")), "expected {expected:?}, found {report}\n{lowering:?}\n{text}");
         }
     }
 }

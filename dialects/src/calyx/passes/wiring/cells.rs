@@ -1,0 +1,155 @@
+//! Library cells as logic, and other cells as instances.
+
+use super::super::sampling::is_free;
+use super::checks::Index;
+use super::{Sink, Wiring, hw_ports, watched_name};
+use crate::calyx::library::Circuit;
+use crate::calyx::{Cell, Port, Prototype, Role, is_logic, is_marked, names};
+use crate::comb::Logic;
+use crate::hw::{self, InnerSym};
+use crate::seq::ToClock;
+use gatewright_ir::{Attr, AttrField, Ident, OpRef, Result, Value, ensure, ident};
+use itertools::Itertools;
+
+impl Wiring<'_> {
+    /// The value of an input. A clock or reset that nothing drives is the component's, and the
+    /// component's reset reaches a cell even if a group drives that too.
+    fn input(&mut self, cell: &Cell, port: Port, value: Value) -> Result<Value> {
+        let driven = self.drivers.get(&Sink::Port(value)).map_or(&[][..], Vec::as_slice);
+        let (is_open, is_taken_over) =
+            (driven.is_empty(), driven.iter().any(|driver| driver.group.is_none()));
+        let selected = self.connect(value, is_free(&self.b, cell, port, value));
+        match (port.role, self.netlist.own(port.role)) {
+            (Role::Clock | Role::Reset, Some(own)) if is_open => Ok(own),
+            (Role::Reset, Some(own)) if !is_taken_over => Ok(self.b.or(&[own, selected])),
+            (Role::Clock, None) if is_open => Err(self
+                .b
+                .op(cell.op)
+                .loc()
+                .error(format!("`{}` needs a clock, but its component has none", cell.name))),
+            _ => Ok(selected),
+        }
+    }
+
+    /// Builds a cell.
+    pub(super) fn cell(&mut self, cell: &Cell, probes: bool) -> Result<()> {
+        let (op, mut ports) = (self.b.op(cell.op), Vec::new());
+        let (loc, is_watched) = (op.loc(), probes && is_marked(op, names::WATCH));
+        let original = op.attr(names::READ_PORT.into()).and_then(Attr::as_string);
+        ensure!(!is_marked(op, names::REFERENCE), op, "must be lowered first, by `calyx-lower-refs`");
+        self.b.locate(loc);
+        for &(port, value) in &cell.ports {
+            ports.push((port.name, if port.is_output { value } else { self.input(cell, port, value)? }));
+        }
+        let (module, parameters) = match &cell.prototype {
+            Prototype::Library(primitive, arguments) => {
+                let clock = self.complete(cell, &mut ports);
+                let memory = original.and_then(|name| self.memories.get(&name).copied());
+                if let Some(sizes) = primitive.dimensions(arguments).filter(|_| memory.is_none()) {
+                    self.note_indices(cell, sizes, &ports);
+                }
+                let mut circuit =
+                    Circuit { builder: &mut self.b, name: cell.name, arguments, ports, clock, memory };
+                (primitive.generate)(&mut circuit);
+                let Circuit { ports, memory, .. } = circuit;
+                self.outputs(cell, &ports);
+                if is_watched {
+                    self.watch(cell, &ports);
+                }
+                let memory = memory.filter(|_| original.is_none());
+                self.memories.extend(memory.map(|memory| (cell.name, memory)));
+                if let Some(op) =
+                    memory.filter(|_| probes).and_then(|memory| self.b.definer(memory)).map(OpRef::id)
+                {
+                    InnerSym::new(cell.name)
+                        .into_attr()
+                        .into_iter()
+                        .for_each(|symbol| self.b.set_attr(op, ident!("inner_sym"), symbol));
+                }
+                return Ok(());
+            }
+            Prototype::Component(module) => (*module, Vec::new()),
+            Prototype::Extern(module, parameters) => (*module, parameters.clone()),
+        };
+        let inputs = cell
+            .ports
+            .iter()
+            .zip(ports)
+            .filter(|((port, _), _)| !port.is_output)
+            .map(|(_, (_, value))| value)
+            .collect_vec();
+        let instance = hw::instantiate(
+            &mut self.b,
+            cell.name,
+            module,
+            &hw_ports(cell.ports.iter().map(|&(port, _)| port)),
+            &inputs,
+        );
+        parameters
+            .into_attr()
+            .into_iter()
+            .for_each(|list| self.b.set_attr(instance, ident!("parameters"), list));
+        self.replacements.extend(cell.outputs().zip(self.b.op(instance).results()));
+        Ok(())
+    }
+
+    /// Adds the ports that CIRCT's op may lack, and returns the clock.
+    fn complete(&mut self, cell: &Cell, ports: &mut Vec<(Ident, Value)>) -> Value {
+        let Some(&(_, input)) = ports.iter().find(|port| port.0 == ident!("clk")) else {
+            return self.first_new;
+        };
+        let reset = self.netlist.own(Role::Reset).unwrap_or_else(|| self.b.int(1, 0));
+        let lacking = cell
+            .primitive()
+            .into_iter()
+            .flat_map(|primitive| &primitive.ports)
+            .filter(|rule| cell.port(&rule.name).is_none());
+        ports.extend(lacking.map(|rule| (rule.name, reset)));
+        *self.clocks.entry(input).or_insert_with(|| self.b.value(ToClock { input }))
+    }
+
+    fn outputs(&mut self, cell: &Cell, built: &[(Ident, Value)]) {
+        for (&(port, old), &(_, new)) in cell.ports.iter().zip(built).filter(|((port, _), _)| port.is_output)
+        {
+            if new > self.first_new && self.b.name(new).is_none() && self.b.definer(new).is_some_and(is_logic)
+            {
+                self.b.set_name(new, Some(format!("{}_{}", cell.name, port.name).into()));
+            }
+            self.replace(old, new);
+        }
+    }
+
+    /// Gives the simulator a name for each port.
+    fn watch(&mut self, cell: &Cell, built: &[(Ident, Value)]) {
+        for (&(port, _), &(_, input)) in cell.ports.iter().zip(built) {
+            let name = Ident::from(watched_name(&cell.name, &port.name));
+            self.b.value(hw::Wire { input, name: Some(name), inner_sym: Some(InnerSym::new(name)) });
+        }
+    }
+
+    /// Notes each address of a memory that could be out of range.
+    fn note_indices(&mut self, cell: &Cell, sizes: &[u64], built: &[(Ident, Value)]) {
+        let input = |name: &str| built.iter().find(|port| port.0.as_str() == name).map(|port| port.1);
+        for (&size, (&(_, port), &(_, value))) in sizes.iter().zip(cell.ports.iter().zip(built)) {
+            let drivers = self.drivers.get(&Sink::Port(port)).cloned().unwrap_or_default();
+            if drivers.is_empty() || self.b.width(value) <= size.ilog2() {
+                continue;
+            }
+            // A combinational memory is read by the group that addresses it, or else that takes its word.
+            let enables = match input("content_en") {
+                Some(enable) => vec![enable],
+                None => {
+                    let addressing =
+                        drivers.iter().filter(|it| it.group.is_some()).filter_map(|it| it.active);
+                    let is_continuous = drivers.iter().any(|driver| driver.group.is_none());
+                    let readers = self.readers.get(&cell.value("read_data")).filter(|_| is_continuous);
+                    addressing
+                        .chain(readers.into_iter().flatten().copied())
+                        .chain(input("write_en"))
+                        .collect()
+                }
+            };
+            self.indices.push(Index { port, value, size, enables, drivers });
+        }
+    }
+}

@@ -21,15 +21,22 @@
 //! ```
 
 mod data;
+pub(crate) mod folder;
+pub(crate) mod interface;
 mod number;
+mod origins;
+mod races;
 
 pub use data::Data;
+pub(crate) use origins::Origins;
 
-use gatewright_dialects::calyx::passes::{Lowering, PROBE};
+use gatewright_dialects::calyx::passes::watch::Watched;
+use gatewright_dialects::calyx::passes::{Lowering, PROBE, watched_name};
 use gatewright_ir::pass::{Anchor, PassManager, Pipeline};
-use gatewright_ir::{Bits, Design, Diagnostic, Loc, Result};
+use gatewright_ir::{Bits, Design, Diagnostic, Ident, Loc, Result};
 use gatewright_sim::{Options, Signal, Simulator};
 use itertools::Itertools;
+use std::collections::HashSet;
 
 /// The cycles for which reset is held.
 const RESET: u64 = 3;
@@ -51,6 +58,9 @@ pub struct Run {
     data: Data,
     /// The cycles in which each group has been active, if they are counted.
     profile: Option<Vec<(String, Signal, u64)>>,
+    /// The registers that the report has, if it has any.
+    registers: Option<Vec<(Ident, Signal)>>,
+    races: Option<races::Monitor>,
 }
 
 impl Run {
@@ -65,7 +75,7 @@ impl Run {
                 .zip(&memory.words)
                 .try_for_each(|(address, word)| simulator.write(handle, address, word))?;
         }
-        Ok(Self { simulator, data, profile: None })
+        Ok(Self { simulator, data, profile: None, registers: None, races: None })
     }
 
     /// The simulator.
@@ -76,6 +86,39 @@ impl Run {
     /// Counts the cycles of each group from now on, for the [report](Run::report).
     pub fn profile(&mut self) {
         self.profile = Some(self.groups().into_iter().map(|(name, signal)| (name, signal, 0)).collect());
+    }
+
+    /// Adds these registers of the entry point, which must be watched, to the [report](Run::report).
+    pub(crate) fn dump(&mut self, registers: Vec<Ident>) -> Result<()> {
+        let signal = |name: Ident| Ok((name, self.simulator.signal(&watched_name(&name, "out"))?));
+        self.registers = Some(registers.into_iter().map(signal).collect::<Result<_>>()?);
+        Ok(())
+    }
+
+    /// Has the run fail at a data race. `programs` describe the components.
+    pub(crate) fn check_races(&mut self, programs: Vec<(Ident, Watched)>) -> Result<()> {
+        self.races = Some(races::Monitor::new(programs, self.data.entry, &self.simulator)?);
+        Ok(())
+    }
+
+    /// The profile as folded stacks: a line of instances, group and cycles for each group that has run.
+    /// An invoke of a component is left out, since the groups of that account for its time.
+    pub(crate) fn folded_stacks(&self) -> String {
+        let groups = || self.profile.iter().flatten().filter(|(_, _, cycles)| *cycles > 0);
+        let instances: HashSet<&str> =
+            groups().filter_map(|(path, ..)| Some(path.rsplit_once('.')?.0)).collect();
+        let is_invoke = |path: &str| {
+            let (prefix, group) = path.split_at(path.rfind('.').map_or(0, |dot| dot + 1));
+            let Some(callee) = group.strip_prefix("invoke_") else { return false };
+            // Further invokes of one cell are numbered.
+            let stem =
+                callee.rsplit_once('_').filter(|(_, number)| number.parse::<u32>().is_ok()).map(|it| it.0);
+            stem.into_iter().chain([callee]).any(|callee| instances.contains(&*format!("{prefix}{callee}")))
+        };
+        let line = |(path, _, cycles): &(String, _, u64)| {
+            format!("{};{} {cycles}\n", self.data.entry, path.replace('.', ";"))
+        };
+        groups().filter(|(path, ..)| !is_invoke(path)).map(line).sorted().collect()
     }
 
     /// Each group, by its path.
@@ -120,6 +163,9 @@ impl Run {
                 *cycles += u64::from(self.simulator.get(*signal).is_ones());
             }
             watch(&mut self.simulator, false);
+            if let Some(races) = self.races.as_mut().filter(|_| cycle >= RESET) {
+                races.check(&mut self.simulator)?;
+            }
             self.simulator.rise();
             watch(&mut self.simulator, true);
             self.simulator.fall()?;
@@ -153,6 +199,11 @@ impl Run {
                 (0..handle.depth()).map(|address| self.simulator.read(handle, address)).try_collect()?;
             memories.push(entry(&memory.name, memory.json(&words)));
         }
+        let registers = self.registers.as_ref().map(|registers| {
+            let values =
+                registers.iter().map(|&(name, signal)| entry(&name, self.simulator.get(signal).to_string()));
+            format!(",\n  \"registers\": {{{}\n  }}", values.format(","))
+        });
         let profile = self.profile.iter().map(|groups| {
             let groups = groups.iter().sorted_by(|a, b| b.2.cmp(&a.2).then(a.0.cmp(&b.0)));
             format!(
@@ -161,9 +212,10 @@ impl Run {
             )
         });
         Ok(format!(
-            "{{\n  \"cycles\": {},\n  \"memories\": {{{}\n  }}{}\n}}\n",
+            "{{\n  \"cycles\": {},\n  \"memories\": {{{}\n  }}{}{}\n}}\n",
             self.cycles(),
             memories.join(","),
+            registers.unwrap_or_default(),
             profile.format("")
         ))
     }

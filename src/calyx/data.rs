@@ -27,8 +27,8 @@ pub(super) struct Memory {
     pub(super) name: String,
     /// In row-major order.
     pub(super) words: Vec<Bits>,
-    sizes: Vec<u64>,
-    format: Format,
+    pub(super) sizes: Vec<u64>,
+    pub(super) format: Format,
 }
 
 #[derive(Deserialize)]

@@ -3,20 +3,22 @@
 use bigdecimal::num_bigint::{BigInt, BigUint};
 use bigdecimal::{BigDecimal, RoundingMode};
 use gatewright_ir::{Bits, limits};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// A format, as it is written.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(super) struct Written {
     numeric_type: Kind,
     #[serde(default)]
     is_signed: bool,
     width: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     int_width: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     frac_width: Option<u32>,
 }
 
-#[derive(Deserialize, Clone, Copy, PartialEq)]
+#[derive(Serialize, Deserialize, Clone, Copy, PartialEq)]
 #[serde(rename_all = "snake_case")]
 enum Kind {
     Bitnum,
@@ -61,6 +63,25 @@ impl Format {
                 Err(format!("a float has 32 or 64 bits, not {width}"))
             }
             (width, point) => Ok(Self { kind, is_signed, width, point }),
+        }
+    }
+
+    /// A format that has no memory to take its width from.
+    pub(super) fn alone(written: Written) -> Result<Self, String> {
+        let width = written.width.or_else(|| written.int_width?.checked_add(written.frac_width?));
+        let width = width.filter(|width| (1..=limits::WIDTH).contains(width));
+        Self::new(written, width.ok_or(format!("the format needs a `width` from 1 to {}", limits::WIDTH))?)
+    }
+
+    /// With its width, and for fixed point its `int_width`.
+    pub(super) fn written(self) -> Written {
+        let int_width = (self.kind == Kind::FixedPoint).then_some(self.width - self.point);
+        Written {
+            numeric_type: self.kind,
+            is_signed: self.is_signed,
+            width: Some(self.width),
+            int_width,
+            frac_width: None,
         }
     }
 

@@ -1,10 +1,11 @@
 //! `gatewright sim --data`
 
+use super::calyx_goal::GoalFlags;
 use super::input::{Input, read_text};
 use super::session::{Session, Status};
 use super::waveform::{FileWave, PERIOD, write_wave};
-use crate::calyx::{self, Data, Run};
-use gatewright_dialects::calyx::passes::{Lowering, Target};
+use crate::calyx::{Data, Run};
+use gatewright_dialects::calyx::passes::{Target, watch};
 use gatewright_ir::Result;
 use gatewright_sim::wave::Selection;
 use gatewright_sim::{Options, Simulator};
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 const LIMIT: u64 = 10_000_000;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("for_data").arg("goal").requires("data"))]
 pub(super) struct CalyxRun {
     /// Run a Calyx program on the memories of a JSON file, and print its cycles and memories
     #[arg(long, value_name = "F", conflicts_with_all = ["top", "vectors", "random", "set", "record"])]
@@ -23,6 +25,17 @@ pub(super) struct CalyxRun {
     /// With `--data`, also print the cycles in which each group was active
     #[arg(long, requires = "data")]
     profile: bool,
+    /// With `--profile`, also write folded stacks for a flame graph to this file
+    #[arg(long, value_name = "FILE", requires = "profile")]
+    folded: Option<PathBuf>,
+    /// With `--data`, also print the registers of the entry point
+    #[arg(long, requires = "data")]
+    dump_registers: bool,
+    /// With `--data`, fail if two threads access one register or memory word, and one writes. Implies `-O0`
+    #[arg(long, requires = "data", conflicts_with = "goal")]
+    check_data_race: bool,
+    #[command(flatten)]
+    goal: GoalFlags,
     /// With `--data`: 0 only lowers the program; 1 also compacts its schedule
     #[arg(short = 'O', value_name = "LEVEL", requires = "data", value_parser = clap::value_parser!(u8).range(0..=1))]
     level: Option<u8>,
@@ -43,13 +56,18 @@ impl CalyxRun {
         let (mut design, (name, text)) =
             (input.read(session)?, read_text(self.data.as_deref().unwrap_or(Path::new("-")))?);
         let data = Data::parse(&name, text, &design)?;
-        let lowering = Lowering::new(Target::Simulator).plain(self.level == Some(0));
-        session.run_passes(&mut calyx::lowering(&design, lowering)?, &mut design)?;
+        let lowering =
+            self.goal.lowering(Target::Simulator, self.level == Some(0) || self.check_data_race)?;
+        let registers = self.dump_registers.then(|| watch::registers(&mut design)).transpose()?;
+        let programs = self.check_data_race.then(|| watch::accesses(&mut design)).transpose()?;
+        let origins = self.goal.lower(session, &mut design, lowering)?;
         let (mut run, limit) = (Run::new(&design, data, options)?, limit.unwrap_or(LIMIT));
         run.simulator().netlist().warnings.iter().for_each(|warning| session.report(warning));
         if self.profile {
             run.profile();
         }
+        registers.map(|registers| run.dump(registers)).transpose()?;
+        programs.map(|programs| run.check_races(programs)).transpose()?;
         let outcome = match wave {
             Some((path, scope, cycles)) => {
                 let (mut selection, netlist) = (Selection::default(), run.simulator().netlist());
@@ -58,7 +76,10 @@ impl CalyxRun {
             }
             None => run.finish(limit, |_, _| {}),
         };
-        match outcome {
+        if let Some(path) = &self.folded {
+            session.write(Some(path), &[run.folded_stacks()])?;
+        }
+        match outcome.map_err(|failure| origins.annotate(failure.locate(design.sources()))) {
             Ok(()) => session.write(None, &[run.report()?]).map(|()| Status::Done),
             Err(failure) => {
                 session.report(&if run.cycles() < limit {

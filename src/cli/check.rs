@@ -7,7 +7,7 @@ use super::programs::{Comparison, Test};
 use super::session::{Session, Status};
 use crate::calyx;
 use gatewright_dialects::calyx::is_component;
-use gatewright_dialects::calyx::passes::{Lowering, Target};
+use gatewright_dialects::calyx::passes::{Goal, Lowering, Target};
 use gatewright_equiv::{Check, Options, blame};
 use gatewright_ir::pass::{PassManager, Pipeline};
 use gatewright_ir::{Design, Loc, Result};
@@ -35,14 +35,19 @@ pub(super) struct CheckFlags {
 
 impl CheckFlags {
     /// Tests the optimised lowering of a Calyx program against the plain one. Gives the exit status if they differ.
-    pub(super) fn test_lowering(&mut self, session: &Session, program: &Design) -> Result<Option<Status>> {
+    pub(super) fn test_lowering(
+        &mut self,
+        session: &Session,
+        program: &Design,
+        goal: Goal,
+    ) -> Result<Option<Status>> {
         if !self.check || !program.ops().any(is_component) {
             return Ok(None);
         }
         // The testbench's reading and writing of files is no part of the circuit.
         self.defines.push("SYNTHESIS".into());
         let (mut lowering, mut result) =
-            (calyx::lowering(program, Lowering::new(Target::Simulator))?, program.clone());
+            (calyx::lowering(program, Lowering::new(Target::Simulator).goal(goal))?, program.clone());
         lowering.run(&mut result)?;
         self.test(session, [program, &result], &lowering, "the lowering of Calyx is")
     }

@@ -1,12 +1,14 @@
 //! `gatewright verilog`
 
+use super::calyx_goal::GoalFlags;
 use super::check::CheckFlags;
 use super::check::text::{Compiled, File};
 use super::input::Input;
 use super::session::{Session, Status, cannot_write};
 use crate::pipelines::{Level, VerilogFlow};
 use clap::ValueEnum;
-use gatewright_dialects::calyx::passes::{Lowering, Target};
+use gatewright_dialects::calyx::is_component;
+use gatewright_dialects::calyx::passes::Target;
 use gatewright_emit::verilog::{self, Locations, Options};
 use gatewright_equiv::Compile;
 use gatewright_ir::file::Staged;
@@ -48,6 +50,8 @@ pub(super) struct Verilog {
     /// Make the `@external` memories of a Calyx program ports, instead of loading them from files
     #[arg(long)]
     synthesis: bool,
+    #[command(flatten)]
+    goal: GoalFlags,
     /// Comment each statement with its source location
     #[arg(long)]
     locations: bool,
@@ -91,10 +95,16 @@ impl Verilog {
     pub(super) fn run(mut self, session: &Session) -> Result<Status> {
         let target = if self.synthesis { Target::Synthesis } else { Target::Testbench };
         let mut design = self.input.under(&self.top).read(session)?;
-        if let Some(status) = self.check.test_lowering(session, &design)? {
+        let lowering = self.goal.lowering(target, self.level == 0)?;
+        if let Some(status) = self.check.test_lowering(session, &design, lowering.goal)? {
             return Ok(status);
         }
-        super::input::lower(session, &mut design, Lowering::new(target).plain(self.level == 0))?;
+        if design.ops().any(is_component) {
+            self.goal.lower(session, &mut design, lowering)?;
+        } else if self.goal.goal.is_some() {
+            return Err(Diagnostic::new("`--goal` is for a Calyx program"));
+        }
+        super::input::lower(session, &mut design, lowering)?;
         let pipeline = self.flow().pipeline(&session.registry)?;
         let input = self.check.check.then(|| design.clone());
         let mut manager = PassManager::from(pipeline.clone());
@@ -167,8 +177,16 @@ impl Verilog {
     }
 }
 
+/// The Verilog of a design without Calyx, as this command writes it given no flags.
+pub(super) fn with_defaults(session: &Session, design: &mut Design) -> Result<Vec<String>> {
+    let mut manager = PassManager::from(VerilogFlow::default().pipeline(&session.registry)?);
+    manager.set_verify(cfg!(debug_assertions));
+    session.run_passes(&mut manager, design)?;
+    verilog::single(design, &Options::default())
+}
+
 /// No file is replaced until all have been written, so that the folder never holds a mixture.
-fn write_files(folder: &Path, files: &[File]) -> Result<()> {
+pub(super) fn write_files(folder: &Path, files: &[File]) -> Result<()> {
     for (path, _) in files {
         // A link within the folder could lead out of it, so none is followed.
         let mut within =

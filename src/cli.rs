@@ -1,7 +1,10 @@
 //! The command line. A tool with dialects or passes of its own can offer it too.
 
 mod calyx;
+mod calyx_compiler;
+mod calyx_goal;
 mod calyx_run;
+mod calyx_tools;
 mod cell_models;
 mod check;
 mod cone;
@@ -43,6 +46,8 @@ struct Cli {
 enum Command {
     Verilog(verilog::Verilog),
     Calyx(calyx::Calyx),
+    #[command(flatten)]
+    CalyxTool(calyx_tools::CalyxTool),
     Opt(opt::Opt),
     Sim(sim::Sim),
     Equiv(equiv::Equiv),
@@ -76,12 +81,16 @@ struct Common {
 
 /// Runs the `gatewright` command on the process's arguments.
 pub fn main(registry: Registry) -> ExitCode {
+    if let Some(command) = calyx_compiler::CalyxCompiler::from_arguments() {
+        return run(registry, &command.common, |session| command.run(session));
+    }
     let Cli { command, common } = Cli::parse();
     run(registry, &common, |session| match command {
         Command::Verilog(command) => command.run(session),
         Command::Cone(command) => command.run(session),
         Command::Graph(command) => command.run(session),
         Command::Calyx(command) => command.run(session),
+        Command::CalyxTool(command) => command.run(session),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "gatewright", &mut script);

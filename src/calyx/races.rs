@@ -2,7 +2,8 @@
 //!
 //! Two accesses race if they are to one register or memory word, one is a write, and they are in
 //! different threads of one run of a dynamic `par` with no `@sync` between them. The cycles in which
-//! they happen do not matter. The continuous assignments of a component are a thread beside its control.
+//! they happen do not matter. The continuous assignments of a component are a thread beside
+//! its dynamic statements.
 
 mod fork;
 
@@ -145,10 +146,11 @@ impl Monitor {
             let statements = &instance.program.statements;
             let innermost = statement.and_then(|statement| statements[statement].thread);
             let pars = std::iter::successors(innermost, |&(par, _)| statements[par].thread);
-            let root = (None, usize::from(statement.is_none()));
+            let is_static = statement.is_some_and(|statement| statements[statement].is_static);
+            let root = (!is_static).then_some((None, usize::from(statement.is_none())));
             let earlier = pars
                 .map(|(par, thread)| (Some(par), thread))
-                .chain([root])
+                .chain(root)
                 .find_map(|(par, thread)| instance.forks.get_mut(&par)?.record(thread, place, access));
             level = instance.parent.zip(statement.and(instance.caller).map(Some));
             if let Some(earlier) = earlier {

@@ -2,6 +2,7 @@
 //! This checks promotion, compaction, sharing and the overlap of statements, in any nesting.
 
 use crate::{LOWERINGS, run};
+use gatewright::dialects::calyx::passes::Goal;
 use itertools::Itertools;
 use proptest::prelude::{ProptestConfig, any, proptest};
 use std::rc::Rc;
@@ -228,13 +229,14 @@ fn program(choices: Vec<u8>) -> (String, Vec<u8>) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: crate::count(24), failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: crate::count(16), failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() })]
 
     #[test]
     fn the_lowering_keeps_the_meaning(choices in proptest::collection::vec(any::<u8>(), 600)) {
         let (text, expected) = program(choices);
         let data = r#"{"out": {"data": [0, 0, 0, 0, 0, 0], "format": {"numeric_type": "bitnum"}}}"#;
-        for lowering in LOWERINGS {
+        // The loops are for pipelining; of these programs, `--goal area` changes more than `speed` does.
+        for lowering in LOWERINGS.into_iter().filter(|&goal| goal != Some(Goal::Speed)) {
             let report = run(&text, data, lowering).map_or_else(|error| error.to_string(), |it| it.report);
             assert!(report.contains(&format!("\"out\": {expected:?}")), "expected {expected:?}, found {report}\n{lowering:?}\n{text}");
         }

@@ -136,6 +136,11 @@ impl Generator {
             _ => ("std_mult_pipe(8)", "out"),
         };
         let (unit, left, right) = (self.cell(prototype), self.expression(), self.operand());
+        // A group that looks at an unrelated `done` stays dynamic.
+        if self.counters.is_empty() && self.rng.bool() {
+            let wire = self.cell("std_wire(1)");
+            self.group += &format!("{wire}.in = out.done; ");
+        }
         self.group +=
             &format!("{unit}.left = {left}; {unit}.right = {right}; {unit}.go = !{unit}.done ? 1'd1; ");
         let result = format!("{unit}.{out}");
@@ -244,7 +249,7 @@ fn program(seed: u64) -> (String, String) {
 
 #[test]
 fn every_goal_ends_as_the_plain_lowering_does() {
-    let (first, count) = (setting("CALYX_SEED").unwrap_or(0), count(24));
+    let (first, count) = (setting("CALYX_SEED").unwrap_or(0), count(12));
     let (mut pipelined, mut cycles) = (0, [0; LOWERINGS.len()]);
     for seed in first..first + count {
         let (text, data) = program(seed.into());

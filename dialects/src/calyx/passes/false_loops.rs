@@ -8,13 +8,15 @@
 //! Each group reads a copy of its own of every cell on such a loop. For a memory, the copy is one
 //! more read port. The group still drives the original, so writes and the check for two drivers
 //! stay as they were.
+//!
+//! A caller may chain the memories that it supplies, so any `ref` memory is taken to feed any other.
 
 use super::Editor;
 use super::flow::drivers;
 use super::unshare::{Sites, group_of};
 use crate::calyx::{Assign, Cell, Netlist, is_logic, is_marked, names};
 use gatewright_ir::pass::Pass;
-use gatewright_ir::{Attr, Body, Builder, Op, OpRef, Result, Use, Value};
+use gatewright_ir::{Attr, Body, Builder, Ident, Op, OpRef, Result, Use, Value};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use petgraph::algo::kosaraju_scc;
@@ -42,6 +44,21 @@ pub fn break_loops() -> Pass {
     .only_on("calyx.component")
 }
 
+/// The memory of which a cell is only a further read port.
+pub(super) fn read_port_of(body: &Body, cell: &Cell) -> Option<Ident> {
+    body.op(cell.op).attr(names::READ_PORT.into()).and_then(Attr::as_string)
+}
+
+/// Adds a further read port of a memory. That of a `ref` memory is a `ref` too.
+pub(super) fn add_read_port(editor: &mut Editor, memory: &Cell) -> Result<Cell> {
+    let port = editor.instance(&memory.name, memory.prototype.clone())?;
+    editor.set_attr(port.op, names::READ_PORT.into(), Attr::string(memory.name));
+    if is_marked(editor.op(memory.op), names::REFERENCE) {
+        editor.set_attr(port.op, names::REFERENCE.into(), Attr::unit());
+    }
+    Ok(port)
+}
+
 /// The inputs of which a cell's data outputs are a function, if it is combinational or such a memory.
 fn combinational_inputs(cell: &Cell) -> Vec<Value> {
     let is_memory = cell.primitive().is_some_and(|primitive| primitive.file() == "memories/comb");
@@ -59,9 +76,14 @@ fn combinational_outputs(cell: &Cell) -> impl Iterator<Item = Value> {
 /// The ports that would be on a loop if all groups were active.
 fn cyclic_ports(body: &Body, netlist: &Netlist) -> FxHashSet<Value> {
     let mut graph = DiGraphMap::<Value, (), rustc_hash::FxBuildHasher>::default();
+    // One address stands for all that lies between the `ref` memories in a caller.
+    let mut caller = None;
     for cell in netlist.cells() {
-        for output in combinational_outputs(cell) {
-            graph.extend(combinational_inputs(cell).into_iter().map(|input| (input, output)));
+        let inputs = combinational_inputs(cell);
+        let is_supplied = !cell.is_combinational && is_marked(body.op(cell.op), names::REFERENCE);
+        for (&input, output) in inputs.iter().cartesian_product(combinational_outputs(cell).collect_vec()) {
+            let middle = if is_supplied { *caller.get_or_insert(input) } else { input };
+            graph.extend([(input, middle), (middle, output)]);
         }
     }
     for op in body.walk() {
@@ -78,7 +100,7 @@ fn cyclic_ports(body: &Body, netlist: &Netlist) -> FxHashSet<Value> {
 
 /// For each group that reads a cell and alone decides its inputs: the assignments to those, and the reads.
 fn private_uses(body: &Body, netlist: &Netlist, sites: &Sites, cell: &Cell) -> Vec<(Vec<Op>, Vec<Use>)> {
-    if is_marked(body.op(cell.op), names::REFERENCE) {
+    if cell.is_combinational && is_marked(body.op(cell.op), names::REFERENCE) {
         return Vec::new();
     }
     let (mut continuous, mut groups) = (Vec::new(), IndexMap::<Op, (Vec<Op>, Vec<Use>)>::new());
@@ -110,10 +132,10 @@ fn private_uses(body: &Body, netlist: &Netlist, sites: &Sites, cell: &Cell) -> V
 fn copy(editor: &mut Editor, cell: &Cell, assignments: &[Op], reads: &[Use]) -> Result<()> {
     let loc = editor.op(cell.op).loc();
     editor.locate(loc);
-    let copy = editor.instance(&cell.name, cell.prototype.clone())?;
-    if !cell.is_combinational {
-        editor.set_attr(copy.op, names::READ_PORT.into(), Attr::string(cell.name));
-    }
+    let copy = match cell.is_combinational {
+        true => editor.instance(&cell.name, cell.prototype.clone())?,
+        false => add_read_port(editor, cell)?,
+    };
     let twin = |port: Value| {
         let (original, _) = cell.ports.iter().find(|it| it.1 == port).expect("it is a port of the cell");
         copy.value(&original.name)

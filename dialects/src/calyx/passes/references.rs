@@ -7,6 +7,7 @@
 //!
 //! A port of a `ref` cell that the component does not use is left out. The invokes become groups.
 
+use super::false_loops::{add_read_port, read_port_of};
 use super::flow::{PULSE, drivers, is_set};
 use super::sampling::{SAMPLED, is_free};
 use super::well_formed::bottom_up;
@@ -17,12 +18,18 @@ use crate::calyx::{
     ports,
 };
 use gatewright_ir::pass::Pass;
-use gatewright_ir::{Attr, Body, Builder, Design, Ident, Op, OpRef, Result, Scope};
+use gatewright_ir::{Attr, Body, Builder, Design, Ident, Op, OpRef, Result, Scope, ensure};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// By the name of a cell, each of its ports that its component now has, with the name there.
-type Exposed = FxHashMap<Ident, Vec<(Port, Ident)>>;
+/// The cells that have become ports of a component.
+#[derive(Default)]
+struct Exposed {
+    /// By the name of a cell, each of its ports that its component now has, with the name there.
+    ports: FxHashMap<Ident, Vec<(Port, Ident)>>,
+    /// By the name of a memory, the cells that are further read ports of it.
+    read_ports: FxHashMap<Ident, Vec<Ident>>,
+}
 
 /// `calyx-lower-refs`
 pub fn lower_references() -> Pass {
@@ -67,8 +74,7 @@ fn merge_read_ports(design: &mut Design, entry: Op) -> Result<()> {
     let (body, scope) = design.body_mut(entry);
     let netlist = Netlist::of(body, scope)?;
     for cell in netlist.cells() {
-        let original =
-            body.op(cell.op).attr(names::READ_PORT.into()).and_then(|name| netlist.cell(name.as_string()?));
+        let original = read_port_of(body, cell).and_then(|name| netlist.cell(name));
         if let Some(original) = original.filter(|it| is_marked(body.op(it.op), "external")) {
             body.replace_uses(cell.value("read_data"), original.value("read_data"));
             let assignments = cell.inputs().flat_map(|port| drivers(body, port)).map(OpRef::id);
@@ -81,7 +87,7 @@ fn merge_read_ports(design: &mut Design, entry: Op) -> Result<()> {
 /// Gives instances a result for each port that their component has gained.
 fn widen_instances(body: &mut Body, scope: Scope, exposed: &FxHashMap<Ident, Exposed>) -> Result<()> {
     for (old, Instance { name, component }) in body.all() {
-        if exposed.get(&component.0).is_some_and(|cells| !cells.is_empty()) {
+        if exposed.get(&component.0).is_some_and(|cells| !cells.ports.is_empty()) {
             let new =
                 add_cell(&mut Builder::before(body, old), scope, name.0, Prototype::Component(component.0))?;
             body.op(old)
@@ -107,8 +113,22 @@ fn connect(body: &mut Body, scope: Scope, exposed: &FxHashMap<Ident, Exposed>) -
             None
         };
         for (formal, actual) in std::mem::take(&mut call.references) {
-            let cell = netlist.require_cell(actual, loc)?;
-            for &(inner, port) in cells.and_then(|cells| cells.get(&formal)).into_iter().flatten() {
+            let mut supplied = vec![(formal, netlist.require_cell(actual, loc)?.clone())];
+            for &read_port in cells.and_then(|cells| cells.read_ports.get(&formal)).into_iter().flatten() {
+                let memory = &supplied[0].1;
+                let is_memory = memory.primitive().is_some_and(|it| it.file() == "memories/comb");
+                ensure!(
+                    is_memory,
+                    loc,
+                    "`{actual}` cannot stand for `{formal}`: it is no combinational memory"
+                );
+                supplied.push((read_port, add_read_port(&mut editor, memory)?));
+            }
+            let ports = supplied.iter().flat_map(|(formal, cell)| {
+                let ports = cells.and_then(|cells| cells.ports.get(formal)).into_iter().flatten();
+                ports.map(move |&(inner, port)| (cell, inner, port))
+            });
+            for (cell, inner, port) in ports {
                 let (_, value) = cell
                     .port(&inner.name)
                     .filter(|(found, _)| (found.ty, found.is_output) == (inner.ty, inner.is_output))
@@ -136,8 +156,11 @@ fn expose(design: &mut Design, component: Op, attribute: &str) -> Result<Exposed
     let cells: Vec<&Cell> = netlist.cells().filter(|cell| is_marked(body.op(cell.op), attribute)).collect();
     let (mut editor, mut exposed) = (Editor::new(body, scope), Exposed::default());
     for cell in cells {
+        if let Some(memory) = read_port_of(&editor, cell) {
+            exposed.read_ports.entry(memory).or_default().push(cell.name);
+        }
         let (loc, entry, list) =
-            (editor.op(cell.op).loc(), editor.entry(), exposed.entry(cell.name).or_default());
+            (editor.op(cell.op).loc(), editor.entry(), exposed.ports.entry(cell.name).or_default());
         let is_known = is_reference && cell.latency.is_some() && cell.primitive().is_some();
         let free = cell
             .ports

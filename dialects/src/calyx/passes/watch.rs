@@ -7,8 +7,10 @@
 use super::Editor;
 use super::dataflow::{Class, data_ports};
 use crate::calyx::control::{barrier, inner_first};
-use crate::calyx::{Assign, Call, Component, Enable, Netlist, Par, Prototype, Role, entry_point};
-use crate::calyx::{is_group, is_logic, is_marked, names};
+use crate::calyx::{
+    Assign, Call, Component, Enable, Netlist, Par, Prototype, Role, StaticGroup, entry_point,
+};
+use crate::calyx::{is_group, is_logic, is_marked, is_static_form, names};
 use crate::comb::Logic;
 use gatewright_ir::pass::{Anchor, PassManager, Pipeline};
 use gatewright_ir::{Attr, Body, Builder, Design, Ident, Loc, Op, OpRef, Result, Scope, Value};
@@ -73,6 +75,8 @@ pub struct Statement {
     pub action: Action,
     /// The nearest dynamic `par` around it, by its position among the statements, and its thread of that.
     pub thread: Option<(usize, usize)>,
+    /// Whether it is static, so that its timing against the continuous assignments is defined.
+    pub is_static: bool,
     /// For an invoke: each `ref` cell of the callee, and the cell that stands for it.
     pub references: Vec<(Ident, Ident)>,
 }
@@ -251,10 +255,19 @@ impl Preparer<'_> {
                     None => continue,
                 },
             };
+            let is_static = is_static_form(op) || group.is_some_and(OpRef::is::<StaticGroup>);
             let (wire, _) = self.wire()?;
             self.editor.set_attr(id, names::WATCH.into(), Attr::string(wire));
             let references = call.map(|call| call.references).unwrap_or_default();
-            self.watched.statements.push(Statement { name, loc, wire, action, thread, references });
+            self.watched.statements.push(Statement {
+                name,
+                loc,
+                wire,
+                action,
+                thread,
+                is_static,
+                references,
+            });
         }
         Ok(())
     }

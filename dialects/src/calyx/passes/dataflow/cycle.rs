@@ -1,6 +1,7 @@
 //! One cycle of one group, on symbols: the values of ports, and what the clock edge then does.
 
-use super::{Class, Execution, Id, Kind, Obstacle, Signature, Storage, data_ports};
+use super::super::false_loops::read_port_of;
+use super::{Class, Execution, Id, Kind, Obstacle, Signature, Storage, Wiring, data_ports};
 use crate::calyx::{self, Assign, Cell, Port, Role, Undef, is_logic, is_marked, names};
 use crate::comb::{And, Or, Xor};
 use crate::hw;
@@ -119,7 +120,12 @@ impl Cycle<'_, '_> {
         }
         match self.class(cell)? {
             _ if port.role == Role::Done => Err(format!("it reads `{}.{}`", cell.name, port.name)),
-            Class::CombMemory => self.load(cell, self.run.predicate),
+            Class::CombMemory => {
+                // Whoever reads a further port of a memory addresses the memory itself too.
+                let Wiring { body, netlist, .. } = *self.run.wiring;
+                let memory = read_port_of(body, cell).and_then(|name| netlist.cell(name));
+                self.load(memory.unwrap_or(cell), self.run.predicate)
+            }
             _ => Ok(self.run.read(Storage::Port(value), width)),
         }
     }
@@ -135,9 +141,6 @@ impl Cycle<'_, '_> {
     fn class(&self, cell: &Cell) -> Result<Class, Obstacle> {
         if self.run.wiring.free_running.contains(&cell.name) {
             return Err(format!("`{}` is also driven outside groups", cell.name));
-        }
-        if self.run.wiring.body.op(cell.op).attr(names::READ_PORT.into()).is_some() {
-            return Err("it addresses two combinational memories by each other's words".into());
         }
         Class::of(cell).ok_or_else(|| format!("`{}` cannot start in every cycle", cell.name))
     }

@@ -80,7 +80,9 @@ pub(super) fn replace_loop(
 impl<'a> Pipeline<'a, '_> {
     fn build(&mut self, started: &Cell) -> Result<()> {
         let (kernel, interval) = (self.kernel, self.schedule.interval);
-        let last = interval.max(self.schedule.length - 1);
+        // A unit whose `go` was high for just one cycle would end the next group's operation early.
+        let has_units = kernel.nodes.iter().any(|&id| matches!(kernel.graph[id].kind, Kind::Unit(_)));
+        let last = (interval + u32::from(has_units)).max(self.schedule.length - 1);
         // The condition is logic on registers in cycle 0, so it needs no token.
         let in_condition =
             kernel.graph.cone(if let Trips::While(it) = kernel.trips { Some(it) } else { None });

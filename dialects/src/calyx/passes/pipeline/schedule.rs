@@ -57,7 +57,7 @@ struct Scheduler<'a> {
 }
 
 impl Schedule {
-    /// Fails unless the loop gets quicker, or with `one_unit` unless it gets no slower.
+    /// Fails unless the loop gets quicker.
     pub(super) fn of(kernel: &Kernel, edges: &[Edge], one_unit: bool) -> Result<Self, Obstacle> {
         let condition = if let Trips::While(condition) = kernel.trips { Some(condition) } else { None };
         let mut scheduler = Scheduler {
@@ -77,7 +77,7 @@ impl Schedule {
             *scheduler.demand.entry(resource).or_default() += 1;
         }
         let (mut interval, mut limit) = scheduler.resource_bound(one_unit);
-        while u64::from(interval) < kernel.source_cycles + u64::from(one_unit) {
+        while u64::from(interval) < kernel.source_cycles {
             match scheduler.attempt(interval) {
                 Ok(mut slots) => {
                     scheduler.sink(&mut slots, interval);

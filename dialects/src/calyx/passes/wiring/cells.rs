@@ -1,5 +1,6 @@
 //! Library cells as logic, and other cells as instances.
 
+use super::super::false_loops::read_port_of;
 use super::super::sampling::is_free;
 use super::checks::Index;
 use super::{Sink, Wiring, hw_ports, watched_name};
@@ -8,7 +9,7 @@ use crate::calyx::{Cell, Port, Prototype, Role, is_logic, is_marked, names};
 use crate::comb::Logic;
 use crate::hw::{self, InnerSym};
 use crate::seq::ToClock;
-use gatewright_ir::{Attr, AttrField, Ident, OpRef, Result, Value, ensure, ident};
+use gatewright_ir::{AttrField, Ident, OpRef, Result, Value, ensure, ident};
 use itertools::Itertools;
 
 impl Wiring<'_> {
@@ -35,7 +36,7 @@ impl Wiring<'_> {
     pub(super) fn cell(&mut self, cell: &Cell, probes: bool) -> Result<()> {
         let (op, mut ports) = (self.b.op(cell.op), Vec::new());
         let (loc, is_watched) = (op.loc(), probes && is_marked(op, names::WATCH));
-        let original = op.attr(names::READ_PORT.into()).and_then(Attr::as_string);
+        let original = read_port_of(&self.b, cell);
         ensure!(!is_marked(op, names::REFERENCE), op, "must be lowered first, by `calyx-lower-refs`");
         self.b.locate(loc);
         for &(port, value) in &cell.ports {

@@ -11,6 +11,7 @@ from measure import once
 class Area:
     luts: int
     flip_flops: int
+    dsps: int
 
 
 def synthesise(verilog: Path, top: str, *, drop_externs: bool = False) -> Area:
@@ -23,7 +24,4 @@ def synthesise(verilog: Path, top: str, *, drop_externs: bool = False) -> Area:
     ]
     once(["yosys", "-q", "-p", "; ".join(steps)])
     cells: dict[str, int] = json.loads(report.read_text())["design"]["num_cells_by_type"]
-    luts, flip_flops = (
-        sum(n for cell, n in cells.items() if cell.startswith(kind)) for kind in ("LUT", "FD")
-    )
-    return Area(luts, flip_flops)
+    return Area(*(sum(n for cell, n in cells.items() if cell.startswith(it)) for it in ("LUT", "FD", "DSP")))

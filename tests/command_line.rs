@@ -221,3 +221,25 @@ fn svg_without_graphviz_says_so() {
     let output = gatewright(folder.path(), "graph in.mlir -o out.svg").env("PATH", "").output().unwrap();
     assert!(output.status.code() == Some(2) && output.stderr.starts_with(b"error: SVG needs Graphviz"));
 }
+
+#[test]
+fn a_data_file_goes_to_a_folder_and_back() {
+    let folder = tempfile::tempdir().unwrap();
+    let convert = |data: &str| {
+        fs::write(folder.path().join("in.json"), data).unwrap();
+        gatewright(folder.path(), "dat words --from in.json").status().unwrap().code()
+    };
+    let format =
+        r#""format": {"numeric_type": "fixed_point", "is_signed": true, "int_width": 4, "frac_width": 4}"#;
+    assert_eq!(convert(&format!(r#"{{"m": {{"data": [[1.5, -0.5], [0, 2]], {format}}}}}"#)), Some(0));
+    assert_eq!(fs::read_to_string(folder.path().join("words/m.dat")).unwrap(), "18\nf8\n0\n20\n");
+
+    fs::write(folder.path().join("words/m.out"), "// 0x00000000\n01\nff\n10\n00\n").unwrap();
+    let printed = gatewright(folder.path(), "dat words").output().unwrap().stdout;
+    assert!(String::from_utf8(printed).unwrap().contains(r#""m": [["0.0625", "-0.0625"], ["1", "0"]]"#));
+    fs::write(folder.path().join("words/m.out"), "01\n").unwrap();
+    assert_eq!(gatewright(folder.path(), "dat words").output().unwrap().status.code(), Some(2));
+    for bad in [r#""m": {"data": [[1], [1, 2]]"#, r#""m": {"data": []"#, r#""../m": {"data": [1]"#] {
+        assert_eq!(convert(&format!("{{{bad}, {format}}}}}")), Some(2), "{bad}");
+    }
+}

@@ -47,6 +47,13 @@ pub(crate) fn trials() -> Vec<Trial> {
     primitives
         .chain(programs)
         .chain([trial("calyx: a user's Verilog is carried along", &TOOLS[1..], carries_verilog)])
+        .chain([trial(
+            "calyx: floats pass lint, and run in Icarus",
+            &["verilator", "iverilog", "vvp"],
+            floats,
+        )])
+        .chain([trial("calyx: fud2's steps run a program", &TOOLS[1..], fud2_flow)])
+        .chain([trial("calyx: assertions wait for reset", &TOOLS[1..], assertions_wait_for_reset)])
         .collect()
 }
 
@@ -199,7 +206,7 @@ fn compare_program(scratch: &Scratch, program: &str, data: &str) {
     scratch.write("in.json", data);
     let data: Value = serde_json::from_str(data).unwrap();
     let (their_cycles, expected) = run_verilog(scratch, &original(scratch, "in.futil"), &data);
-    for level in ["-O0", "-O1"] {
+    for level in ["-O0", "-O1", "--goal speed", "--goal area"] {
         let report: Value =
             serde_json::from_str(&scratch.run(&format!("gatewright sim in.futil --data in.json {level}")))
                 .unwrap();
@@ -229,6 +236,46 @@ fn lint(scratch: &Scratch, program: &str) {
                 .contains("%Warning")
         );
     }
+}
+
+/// The comments of the program give the words with which it ends.
+fn floats(scratch: &Scratch) {
+    let program = fs::read_to_string(source("tests/files/calyx/floats.futil")).unwrap();
+    lint(scratch, &program);
+    let (_, memories) = run_verilog(
+        scratch,
+        &scratch.run("gatewright verilog in.futil"),
+        &serde_json::json!({"m": {"data": [1, 2, 3, 4]}}),
+    );
+    assert_eq!(memories, [[0x44, 0x33, 6, 1]]);
+}
+
+/// The entry point is not called `main`, and the testbench instantiates that.
+fn fud2_flow(scratch: &Scratch) {
+    let program = fs::read_to_string(source("examples/calyx/gcd.futil")).unwrap();
+    scratch.write("in.futil", &program.replace("component main", "component kernel<\"toplevel\"=1>"));
+    scratch.write(
+        "in.json",
+        r#"{"m": {"data": [1071, 462, 35, 0], "format": {"numeric_type": "bitnum", "width": 16}}}"#,
+    );
+    scratch.run("gatewright dat . --from in.json");
+    icarus(scratch, &scratch.run("gatewright -l . -b verilog --disable-verify in.futil"), BENCH);
+    let found: Value = serde_json::from_str(&scratch.run("gatewright dat .")).unwrap();
+    assert_eq!(words(&found["m"]), [1071, 462, 35, 7]);
+}
+
+/// Clock edges come before reset, while all state is X. Then the index does go out of range.
+fn assertions_wait_for_reset(scratch: &Scratch) {
+    scratch.write(
+        "in.futil",
+        "component main() -> () { cells { m = comb_mem_d1(8, 3, 2); } wires {} control {
+           invoke m(addr0 = 2'd1, write_data = 8'd1)(); invoke m(addr0 = 2'd3, write_data = 8'd2)(); } }",
+    );
+    let bench =
+        "module bench; reg clk = 0, reset = 0, go = 0; main dut(.clk, .reset, .go); always #1 clk = ~clk;
+        initial begin #6 reset = 1; #4 reset = 0; $display(\"running\"); go = 1; #4 $finish; end endmodule";
+    let printed = icarus(scratch, &scratch.run("gatewright verilog in.futil"), bench);
+    assert!(printed.starts_with("running") && printed.contains("is out of range for `m.addr0`"), "{printed}");
 }
 
 fn carries_verilog(scratch: &Scratch) {

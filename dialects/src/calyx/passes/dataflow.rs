@@ -9,6 +9,7 @@
 
 mod cycle;
 mod execute;
+mod strength;
 
 pub(super) use execute::{Execution, Wiring};
 
@@ -106,6 +107,7 @@ impl Node {
             Kind::Mux | Kind::Guard(_) => MUX_DELAY,
             Kind::Operator(signature) => match signature.primitive.trim_start_matches("std_") {
                 "slice" | "pad" | "signext" | "bit_slice" | "cat" | "not" => 0,
+                "const_mult" if signature.arguments[1].is_power_of_two() => 0,
                 "and" | "or" | "xor" | "mux" => MUX_DELAY,
                 name if name.starts_with("unsyn") => 4 * ADDER_DELAY,
                 _ => ADDER_DELAY,
@@ -150,6 +152,11 @@ impl Graph {
             Kind::Constant(bits) if bits.width() == 1 => Some(bits.is_ones()),
             _ => None,
         }
+    }
+
+    /// The value of a node that is a constant of at most 64 bits.
+    pub(super) fn number(&self, id: Id) -> Option<u64> {
+        if let Kind::Constant(bits) = &self[id].kind { bits.to_u64() } else { None }
     }
 
     fn not(&mut self, id: Id) -> Id {

@@ -114,8 +114,8 @@ struct Wiring<'a> {
     clocks: FxHashMap<Value, Value>,
     /// The `seq.firmem` of each memory.
     memories: IndexMap<Ident, Value>,
-    /// For each `read_data`, when the groups that take it are active.
-    readers: FxHashMap<Value, Vec<Value>>,
+    /// For each `read_data`, the assignments in groups that take it.
+    readers: FxHashMap<Value, Vec<Driver>>,
     clashes: Vec<checks::Clash>,
     indices: Vec<checks::Index>,
 }
@@ -188,12 +188,13 @@ impl Wiring<'_> {
             };
             let terms = gate.map(|group| activity[&group]).into_iter().chain(guard).collect_vec();
             let active = (!terms.is_empty()).then(|| self.b.locate(loc).and(&terms));
+            let driver = Driver { src, active, group: gate, loc };
             if gate.is_some()
                 && self.netlist.port(src).is_some_and(|(_, port)| port.name == ident!("read_data"))
             {
-                self.readers.entry(src).or_default().extend(active);
+                self.readers.entry(src).or_default().push(driver);
             }
-            self.drivers.entry(sink).or_default().push(Driver { src, active, group: gate, loc });
+            self.drivers.entry(sink).or_default().push(driver);
         }
         // Control has replaced the cycles of every static group that it enables.
         for op in old.iter().map(|&op| self.b.op(op)).filter(|op| op.is::<Cycle>()) {

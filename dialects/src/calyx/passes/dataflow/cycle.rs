@@ -203,8 +203,13 @@ impl Cycle<'_, '_> {
             return Err(format!("whether `{}` starts depends on data", cell.name));
         }
         let operands = self.values(data_ports(cell, false).map(|(_, port)| port))?;
-        let started = self.run.graph.add(Kind::Unit(self.signature(cell)?), operands, 0);
+        let (signature, graph) = (self.signature(cell)?, &mut self.run.graph);
+        let reduced = graph.reduce_product(&signature, &operands);
+        let started = reduced.unwrap_or_else(|| graph.add(Kind::Unit(signature), operands, 0));
         let ended = if latency == 1 { Some(started) } else { in_flight.insert(cell.name, started) };
+        if let Some(product) = ended.filter(|&id| graph[id].is_logic()) {
+            return Ok(vec![product]);
+        }
         let output = |(name, port)| {
             let kind = if ended.is_some() { Kind::Output(name) } else { Kind::Undefined };
             self.run.graph.add(kind, Vec::from_iter(ended), self.width(port))

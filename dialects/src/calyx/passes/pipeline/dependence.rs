@@ -115,7 +115,7 @@ impl<'a> Addresses<'a> {
             },
             _ => return None,
         };
-        let number = |id: Id| if let Kind::Constant(bits) = &graph[id].kind { bits.to_u64() } else { None };
+        let number = |id: Id| graph.number(id);
         let form = |id: Id| &self.forms[&id];
         match (signature.primitive.trim_start_matches("std_"), &args[..]) {
             ("slice" | "pad" | "signext", &[a]) => Some(form(a).clone()),

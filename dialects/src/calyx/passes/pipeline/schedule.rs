@@ -4,6 +4,8 @@
 //! allow. If that breaks a dependence on an earlier iteration, its target is held back and placing
 //! starts again. If that does not settle, the interval grows.
 
+mod sink;
+
 use super::super::dataflow::{ADDER_DELAY, Id, Kind, MUX_DELAY, Obstacle, Signature, unit_latency};
 use super::dependence::Edge;
 use super::kernel::{Kernel, Trips};
@@ -59,6 +61,9 @@ struct Scheduler<'a> {
 impl Schedule {
     /// Fails unless the loop gets quicker.
     pub(super) fn of(kernel: &Kernel, edges: &[Edge], one_unit: bool) -> Result<Self, Obstacle> {
+        if kernel.source_cycles < 2 {
+            return Err("an iteration already takes no more than a cycle".into());
+        }
         let condition = if let Trips::While(condition) = kernel.trips { Some(condition) } else { None };
         let mut scheduler = Scheduler {
             kernel,
@@ -198,42 +203,6 @@ impl Scheduler<'_> {
     fn inputs_arrive(&self, id: Id, slots: &[Slot], cycle: u32) -> u32 {
         let args = self.kernel.graph[id].args.iter().map(|&arg| slots[arg]);
         args.filter(|arg| arg.is_steady || arg.ready == cycle).map(|arg| arg.arrival).max().unwrap_or(0)
-    }
-
-    /// Saves pipeline registers. A counter steps as late as it can, so that its own register serves
-    /// for longer; and logic of one variable, such as `i + 1`, moves to where it is first used.
-    fn sink(&self, slots: &mut [Slot], interval: u32) {
-        let (kernel, graph) = (self.kernel, &self.kernel.graph);
-        let variable = |id: Id, slots: &[Slot]| {
-            let args = graph[id].args.iter().copied().filter(|&arg| !slots[arg].is_steady);
-            args.exactly_one().ok().filter(|_| graph[id].is_logic() && !self.in_condition[id])
-        };
-        for carried in kernel.carried.values() {
-            if let Some(read) =
-                carried.read.filter(|&read| variable(graph[carried.write].args[0], slots) == Some(read))
-            {
-                slots[carried.write].start = slots[read].start + interval - 1;
-            }
-        }
-        // The first cycle in which each node is used, and the longest logic after it in that cycle.
-        let mut first_use = FxHashMap::<Id, (u32, u32)>::default();
-        for &id in kernel.nodes.iter().rev() {
-            let (delay, used) = (self.timing(id).1, first_use.get(&id).copied());
-            let is_no_wider = variable(id, slots).is_some_and(|arg| graph[arg].width <= graph[id].width);
-            if let Some((cycle, after)) = used.filter(|&(cycle, _)| is_no_wider && cycle > slots[id].start) {
-                let arrival = delay + self.inputs_arrive(id, slots, cycle);
-                if arrival + after <= kernel.cycle_time {
-                    slots[id] = Slot { start: cycle, ready: cycle, arrival, ..slots[id] };
-                }
-            }
-            let chained = used.filter(|&(cycle, _)| cycle == slots[id].start).map_or(0, |(_, after)| after);
-            let own = (slots[id].start, delay + chained);
-            for &arg in &graph[id].args {
-                let first = first_use.entry(arg).or_insert(own);
-                *first =
-                    std::cmp::min_by_key(*first, own, |&(cycle, after)| (cycle, std::cmp::Reverse(after)));
-            }
-        }
     }
 }
 

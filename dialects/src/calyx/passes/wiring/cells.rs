@@ -131,26 +131,24 @@ impl Wiring<'_> {
     /// Notes each address of a memory that could be out of range.
     fn note_indices(&mut self, cell: &Cell, sizes: &[u64], built: &[(Ident, Value)]) {
         let input = |name: &str| built.iter().find(|port| port.0.as_str() == name).map(|port| port.1);
+        let drivers = |port: Value| self.drivers.get(&Sink::Port(port)).into_iter().flatten().copied();
         for (&size, (&(_, port), &(_, value))) in sizes.iter().zip(cell.ports.iter().zip(built)) {
-            let drivers = self.drivers.get(&Sink::Port(port)).cloned().unwrap_or_default();
-            if drivers.is_empty() || self.b.width(value) <= size.ilog2() {
+            if drivers(port).next().is_none() || self.b.width(value) <= size.ilog2() {
                 continue;
             }
+            let (mut accessors, continuous): (Vec<_>, Vec<_>) =
+                drivers(port).partition(|it| it.group.is_some());
             // A combinational memory is read by the group that addresses it, or else that takes its word.
-            let enables = match input("content_en") {
-                Some(enable) => vec![enable],
-                None => {
-                    let addressing =
-                        drivers.iter().filter(|it| it.group.is_some()).filter_map(|it| it.active);
-                    let is_continuous = drivers.iter().any(|driver| driver.group.is_none());
-                    let readers = self.readers.get(&cell.value("read_data")).filter(|_| is_continuous);
-                    addressing
-                        .chain(readers.into_iter().flatten().copied())
-                        .chain(input("write_en"))
-                        .collect()
-                }
-            };
-            self.indices.push(Index { port, value, size, enables, drivers });
+            if !continuous.is_empty() && input("content_en").is_none() {
+                accessors.extend(self.readers.get(&cell.value("read_data")).into_iter().flatten());
+            }
+            let reading = accessors.iter().filter_map(|driver| driver.active);
+            let enables =
+                input("content_en").map_or_else(|| reading.chain(input("write_en")).collect(), |it| vec![it]);
+            if !continuous.is_empty() {
+                accessors.extend(cell.role(Role::Go).into_iter().flat_map(drivers).chain(continuous));
+            }
+            self.indices.push(Index { port, value, size, enables, drivers: accessors });
         }
     }
 }

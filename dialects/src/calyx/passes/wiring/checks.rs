@@ -21,6 +21,7 @@ pub(super) struct Index {
     pub(super) size: u64,
     /// The signals of which any says that the memory is being accessed.
     pub(super) enables: Vec<Value>,
+    /// The assignments to blame. A message names the first that is active.
     pub(super) drivers: Vec<Driver>,
 }
 

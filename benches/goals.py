@@ -35,10 +35,11 @@ TESTBENCH = """module bench;
 endmodule
 """
 
-# A block RAM on the ports of one memory. The pins can fill it, and its word reaches one.
+# A block RAM on the ports of one memory. The pins can fill it, and its word reaches one, by way of
+# registers that keep this off the critical path.
 MEMORY = """
   wire [{last}:0] {name}_write_data;
-  reg [{last}:0] {name}_read_data, {name}_words [0:{words} - 1];
+  reg [{last}:0] {name}_read_data, {name}_seen, {name}_words [0:{words} - 1];
   wire {name}_content_en, {name}_write_en;
   reg {name}_done;
   wire [{bits} - 1:0] {name}_at;
@@ -48,7 +49,8 @@ MEMORY = """
     else if ({name}_content_en && {name}_write_en) {name}_words[{name}_at] <= {name}_write_data;
     if ({name}_content_en && !{name}_write_en) {name}_read_data <= {name}_words[{name}_at];
   end
-  always @(posedge clk) parity[{index}] <= ^{name}_read_data;
+  always @(posedge clk) {name}_seen <= {name}_read_data;
+  always @(posedge clk) parity[{index}] <= ^{name}_seen;
 """
 
 
@@ -89,7 +91,9 @@ def megahertz(nextpnr: str, verilog: Path, top: str) -> float:
     """The median over some seeds of the clock rate on an ECP5."""
     verilog.write_text(verilog.read_text() + top)
     netlist, report = verilog.with_suffix(".json"), verilog.with_suffix(".timing")
-    once(["yosys", "-q", "-p", f"read_verilog -sv -DSYNTHESIS {verilog}; synth_ecp5 -top top -json {netlist}"])
+    once(
+        ["yosys", "-q", "-p", f"read_verilog -sv -DSYNTHESIS {verilog}; synth_ecp5 -top top -json {netlist}"]
+    )
     rates = []
     for seed in SEEDS:
         flags = f"--25k --package CABGA381 --freq 200 --timing-allow-fail --seed {seed}".split()
@@ -104,9 +108,15 @@ def main() -> None:
     parser.add_argument("--binary", type=Path, default=Path("target/release/gatewright"))
     parser.add_argument("--clock", metavar="NEXTPNR", help="give only clock rates, by this nextpnr-ecp5")
     options = parser.parse_args()
-    sides: dict[str, list[str | Path]] = {goal: [options.binary, "-l", ".", *it] for goal, it in GOALS.items()}
+    sides: dict[str, list[str | Path]] = {
+        goal: [options.binary, "-l", ".", *it] for goal, it in GOALS.items()
+    }
     if not options.clock:
-        sides = {"Calyx": ["calyx", "-l", os.environ["CALYX_LIBRARY"], "--log", "off"], **sides}
+        # Its papercut check refuses CIRCT's loads, which are sound.
+        sides = {
+            "Calyx": ["calyx", "-l", os.environ["CALYX_LIBRARY"], "--log", "off", "-d", "papercut"],
+            **sides,
+        }
     print("| Kernel |", " | ".join(sides), "|\n" + "|---" * (len(sides) + 1) + "|")
     for kernel in options.kernels:
         cells, endings = [], set()
@@ -116,7 +126,9 @@ def main() -> None:
             for compiler in sides.values():
                 compile_to(scratch, compiler, kernel, "--synthesis", "-p", "external")
                 if options.clock:
-                    cells.append(f"{megahertz(options.clock, scratch, with_memories(options.binary, kernel)):.0f}")
+                    cells.append(
+                        f"{megahertz(options.clock, scratch, with_memories(options.binary, kernel)):.0f}"
+                    )
                     continue
                 size = area.synthesise(scratch, "main")
                 cycles, memories = run(options.binary, compile_to(scratch, compiler, kernel), kernel)

@@ -81,6 +81,10 @@ pub(super) struct Node {
 /// The delays of logic, in a unit that only serves to compare chains.
 pub(super) const MUX_DELAY: u32 = 1;
 pub(super) const ADDER_DELAY: u32 = 2;
+/// From the clock edge to the word of a block RAM.
+pub(super) const WORD_DELAY: u32 = 2;
+/// Of the logic between the registers of a multiplier or float unit.
+pub(super) const UNIT_DELAY: u32 = 4;
 
 impl Node {
     /// The memory that it accesses.

@@ -1,7 +1,9 @@
 //! One cycle of one group, on symbols: the values of ports, and what the clock edge then does.
 
 use super::super::false_loops::read_port_of;
-use super::{Class, Execution, Id, Kind, Obstacle, Signature, Storage, Wiring, data_ports};
+use super::{
+    Class, Execution, Id, Kind, Obstacle, Signature, Storage, UNIT_DELAY, WORD_DELAY, Wiring, data_ports,
+};
 use crate::calyx::{self, Assign, Cell, Port, Role, Undef, is_logic, is_marked, names};
 use crate::comb::{And, Or, Xor};
 use crate::hw;
@@ -48,7 +50,7 @@ impl Cycle<'_, '_> {
             None => self.guard(wiring.body.definer(value).expect("the only arguments are ports")),
         })?;
         self.run.ascend();
-        if id >= known {
+        if id >= known && self.run.graph[id].is_logic() {
             let node = &self.run.graph[id];
             let inputs = node.args.iter().filter_map(|arg| self.arrivals.get(arg)).max();
             let arrival = inputs.copied().unwrap_or(0) + node.delay();
@@ -126,7 +128,11 @@ impl Cycle<'_, '_> {
                 let memory = read_port_of(body, cell).and_then(|name| netlist.cell(name));
                 self.load(memory.unwrap_or(cell), self.run.predicate)
             }
-            _ => Ok(self.run.read(Storage::Port(value), width)),
+            class => {
+                let id = self.run.read(Storage::Port(value), width);
+                self.arrivals.insert(id, if class == Class::SeqMemory { WORD_DELAY } else { 0 });
+                Ok(id)
+            }
         }
     }
 
@@ -204,6 +210,7 @@ impl Cycle<'_, '_> {
         }
         let operands = self.values(data_ports(cell, false).map(|(_, port)| port))?;
         let (signature, graph) = (self.signature(cell)?, &mut self.run.graph);
+        self.run.longest_chain = self.run.longest_chain.max(UNIT_DELAY);
         let reduced = graph.reduce_product(&signature, &operands);
         let started = reduced.unwrap_or_else(|| graph.add(Kind::Unit(signature), operands, 0));
         let ended = if latency == 1 { Some(started) } else { in_flight.insert(cell.name, started) };

@@ -6,7 +6,7 @@
 //! through a chain of registers, each of which holds it for one interval.
 
 use super::super::Editor;
-use super::super::dataflow::{Id, Kind, Signature, Storage, data_ports};
+use super::super::dataflow::{ADDER_DELAY, Id, Kind, Signature, Storage, WORD_DELAY, data_ports};
 use super::PIPELINED;
 use super::kernel::{Kernel, Trips};
 use super::schedule::Schedule;
@@ -285,12 +285,17 @@ impl<'a> Pipeline<'a, '_> {
         memory.value("read_data")
     }
 
-    /// The last cycle in which `read_data` has the word of a load: that of the next access.
+    /// The last cycle in which a load's word is taken from `read_data`. That has it until the next access.
     fn word_lasts(&self, load: Id, name: Ident) -> u32 {
         let (memory, Schedule { interval, slots, .. }) = (&self.kernel.memories[&name], self.schedule);
         let start = slots[load].start;
         let gap =
             |other: &Id| (slots[*other].start % interval + interval - 1 - start % interval) % interval + 1;
-        start + memory.accesses.iter().map(gap).min().filter(|_| !memory.is_combinational).unwrap_or(0)
+        match () {
+            () if memory.is_combinational => start,
+            // The schedule counts on a register, which is quicker, in any later cycle.
+            () if self.kernel.cycle_time < WORD_DELAY + ADDER_DELAY => start + 1,
+            () => start + memory.accesses.iter().map(gap).min().unwrap_or(1),
+        }
     }
 }

@@ -6,7 +6,9 @@
 
 mod sink;
 
-use super::super::dataflow::{ADDER_DELAY, Id, Kind, MUX_DELAY, Obstacle, Signature, unit_latency};
+use super::super::dataflow::{
+    ADDER_DELAY, Id, Kind, MUX_DELAY, Obstacle, Signature, WORD_DELAY, unit_latency,
+};
 use super::dependence::Edge;
 use super::kernel::{Kernel, Trips};
 use gatewright_ir::Ident;
@@ -176,7 +178,11 @@ impl Scheduler<'_> {
                 && start == 0
                 && !matches!(node.kind, Kind::Unit(_))
                 && node.args.iter().all(|&arg| slots[arg].is_steady);
-            let arrival = if latency == 0 { arrival(start) } else { 0 };
+            let arrival = match node.kind {
+                Kind::Load(name, _) if !kernel.memories[&name].is_combinational => WORD_DELAY,
+                _ if latency == 0 => arrival(start),
+                _ => 0,
+            };
             slots[id] = Slot { start, ready: start + latency, arrival, is_steady, unit };
         }
         slots

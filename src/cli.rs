@@ -25,6 +25,7 @@ mod signals;
 mod sim;
 mod simulation;
 mod sources;
+mod timescale;
 mod verilog;
 mod watchdog;
 mod waveform;

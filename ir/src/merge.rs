@@ -27,6 +27,7 @@ impl Design {
                 op,
                 "cannot be merged, since it holds modules"
             );
+            let displaced = op.symbol().and_then(|name| Some((name, self.lookup(name)?.id())));
             let copies = match other.unit(op.id()) {
                 Some(unit) => {
                     vec![self.add_unit(&OpState::of(op), relocation.of_body(unit.body), op.loc(), None)]
@@ -40,6 +41,10 @@ impl Design {
             let all: Vec<Op> =
                 copies.iter().flat_map(|&copy| self.top.op(copy).walk()).map(OpRef::id).collect();
             all.into_iter().for_each(|op| relocation.apply(&mut self.top, op));
+            // Until it was renamed, the copy had this op's place in the symbol table.
+            if let Some((name, own)) = displaced {
+                self.top.set_attr(own, ident!("sym_name"), Attr::string(name));
+            }
         }
         Ok(relocation.names)
     }

@@ -72,8 +72,10 @@ impl Flattener<'_> {
     }
 
     fn add_enables(&mut self) -> Enables {
-        let sources = |bus: &Bus| bus.drivers.iter().map(|driver| driver.value).chain([bus.undriven]).collect_vec();
-        let buses: FxHashMap<Word, Vec<Word>> = self.buses.all.iter().map(|bus| (bus.word, sources(bus))).collect();
+        let sources =
+            |bus: &Bus| bus.drivers.iter().map(|driver| driver.value).chain([bus.undriven]).collect_vec();
+        let buses: FxHashMap<Word, Vec<Word>> =
+            self.buses.all.iter().map(|bus| (bus.word, sources(bus))).collect();
         let words = self.words_that_may_float(&buses);
         // A word may come before its arguments, so all get a node before any is defined.
         let enables: Enables = words.iter().map(|&word| (word, self.int(self.width(word), 0))).collect();

@@ -3,8 +3,9 @@
 use super::session::{Session, Status, cannot_write};
 use super::simulation::Simulation;
 use super::sources::Sources;
+use super::timescale;
 use super::waveform::try_write_wave;
-use gatewright_ir::{Design, Diagnostic, Loc, Result};
+use gatewright_ir::{Diagnostic, Loc, Result};
 use gatewright_sim::time::Timescale;
 use gatewright_sim::wave::Selection;
 use gatewright_sim::{Simulator, Stop};
@@ -93,7 +94,7 @@ impl Cocotb {
         simulator.start_with(&self.simulation.loaded_words(simulator.netlist())?);
         let top =
             design.lookup(simulator.netlist().instances[0].module).map_or(Loc::UNKNOWN, |top| top.loc());
-        Ok((simulator, timescale_of(&design, top, self.timescale)))
+        Ok((simulator, timescale::of(&design, top, self.timescale)))
     }
 
     fn conclude(&self, session: &Session, stop: Option<Stop>) -> Result<Status> {
@@ -108,27 +109,6 @@ impl Cocotb {
         let has_failed = has_failure(&self.results)? || has_design_failed;
         Ok(if has_failed { Status::CheckFailed } else { Status::Done })
     }
-}
-
-/// As in Verilog, a `` `timescale `` holds for the files after its own too. The unit is that of the
-/// file of the `top`, and the precision is the finest of any file.
-fn timescale_of(design: &Design, top: Loc, default: Timescale) -> Timescale {
-    let top_file = design.sources().position(top).map(|position| position.file);
-    let (mut current, mut unit, mut precision) = (default, default.unit, i8::MAX);
-    for file in
-        design.sources().files().filter(|file| !file.name().starts_with('<') || Some(file.name()) == top_file)
-    {
-        let directives = file.text().lines().filter_map(|line| line.trim_start().strip_prefix("`timescale"));
-        for text in directives.map(|rest| rest.split("//").next().unwrap_or(rest)) {
-            current = text.parse().unwrap_or(current);
-            precision = precision.min(current.precision);
-        }
-        precision = precision.min(current.precision);
-        if Some(file.name()) == top_file {
-            unit = current.unit;
-        }
-    }
-    Timescale { unit, precision: precision.min(unit) }
 }
 
 /// Whether a test in a results file has failed.

@@ -1,9 +1,10 @@
 //! Running Yosys.
 
+use super::timescale;
 use gatewright_import::request::{self, Request};
 use gatewright_import::verilog::Options;
 use gatewright_import::yosys::Original;
-use gatewright_ir::{Diagnostic, Loc, Result};
+use gatewright_ir::{Diagnostic, Loc, Result, Sources};
 use itertools::Itertools;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -76,7 +77,21 @@ pub(super) fn elaborate(
     let mut yosys = Yosys::new()?;
     let mut frontend =
         format!("verilog -sv -nosynthesis{}", if requests.is_empty() { "" } else { " -defer" });
-    for (number, folder) in options.include_folders.iter().enumerate() {
+    let mut folders = options.include_folders.clone();
+    let (mut paths, mut originals) = (Vec::new(), Vec::new());
+    for (number, (name, text)) in files.iter().enumerate() {
+        let mut path = Path::new(".").join(name);
+        let plain = timescale::without_declarations(Sources::default().add(name, text)?.text());
+        if plain != *text || !path.is_file() {
+            // A copy must still find the files beside the original.
+            folders.extend(path.parent().filter(|_| path.is_file()).map(Path::to_owned));
+            let file_name = path.file_name().unwrap_or_default().to_string_lossy().replace(['<', '>'], "_");
+            path = yosys.add_file(&format!("{number}-{file_name}"), &plain)?;
+        }
+        originals.push(Original { path: path.display().to_string(), name: name.clone(), text: text.clone() });
+        paths.push(path);
+    }
+    for (number, folder) in folders.iter().enumerate() {
         let link = yosys.folder.path().join(format!("include{number}"));
         link_folder(folder, &link).map_err(cannot_prepare)?;
         frontend += &format!(" -I{}", link.display());
@@ -85,16 +100,7 @@ pub(super) fn elaborate(
         let (name, text) = define.split_once('=').unwrap_or((define, "1"));
         format!("`define {name} {}\n", text.replace('\n', "\\\n"))
     };
-    let mut paths = vec![yosys.add_file("defines.vh", &options.defines.iter().map(define).join(""))?];
-    let mut originals = Vec::new();
-    for (name, text) in files {
-        let path = match Path::new(name).is_file() {
-            true => Path::new(".").join(name),
-            false => yosys.add_file(&name.replace(['/', '<', '>'], "_"), text)?,
-        };
-        originals.push(Original { path: path.display().to_string(), name: name.clone(), text: text.clone() });
-        paths.push(path);
-    }
+    paths.insert(0, yosys.add_file("defines.vh", &options.defines.iter().map(define).join(""))?);
     let mut hierarchy = "hierarchy -check".to_owned();
     if !requests.is_empty() {
         paths.push(yosys.add_file("parameters.v", &request::to_verilog(requests)?)?);

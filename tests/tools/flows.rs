@@ -17,6 +17,11 @@ pub(crate) fn trials() -> Vec<Trial> {
             assert!(make(scratch, "calyx", "results").contains(r#""result": [70]"#));
             assert!(make(scratch, "calyx", "icarus").contains("00000046"));
         }),
+        trial("flows: cocotb", &["make", "cocotb-config"], |scratch| {
+            assert!(make(scratch, "cocotb", "").contains("TESTS=1 PASS=1"));
+            let script = "PYTHONPATH=$(gatewright cocotb-files) $(cocotb-config --python-bin) runner.py";
+            assert!(scratch.run(&format!("sh -c 'cd flows/cocotb && {script}'")).contains("TESTS=1 PASS=1"));
+        }),
     ]
 }
 
@@ -29,6 +34,5 @@ fn make(scratch: &Scratch, flow: &str, goal: &str) -> String {
             fs::copy(file.path(), scratch.path(folder).join(file.file_name())).unwrap();
         }
     }
-    let program = shlex::try_quote(env!("CARGO_BIN_EXE_gatewright")).unwrap();
-    scratch.run(&format!("make -s -C flows/{flow} {goal} GATEWRIGHT={program}"))
+    scratch.run(&format!("make -s -C flows/{flow} {goal}"))
 }

@@ -3,6 +3,7 @@
 
 mod calyx;
 mod cases;
+mod cocotb;
 mod equiv;
 mod flows;
 mod harness;
@@ -10,6 +11,7 @@ mod own_verilog;
 mod processes;
 mod random;
 mod reader;
+mod simulation;
 mod verilog;
 mod yosys;
 
@@ -21,6 +23,8 @@ fn main() {
     trials.extend(processes::trials());
     trials.extend(calyx::trials());
     trials.extend(random::trials());
+    trials.extend(simulation::trials());
+    trials.extend(cocotb::trials());
     trials.extend(equiv::trials());
     trials.extend(reader::trials());
     trials.extend(yosys::trials());

@@ -29,11 +29,13 @@ class Gatewright(Runner):
     def _get_include_options(self, includes: Sequence[PathLike]) -> list[str]:
         return [f"-I{folder}" for folder in includes]
 
-    def _get_define_options(self, defines: Mapping[str, object]) -> list[str]:
+    def _get_define_options(self, defines: Mapping[str, Any]) -> list[str]:
         return [f"-D{name}={as_sv_literal(value)}" for name, value in defines.items()]
 
     def _get_parameter_options(self, parameters: Mapping[str, object]) -> list[str]:
-        values = {name: int(value) if isinstance(value, bool) else value for name, value in parameters.items()}
+        values = {
+            name: int(value) if isinstance(value, bool) else value for name, value in parameters.items()
+        }
         return [f"-P{name}={value}" for name, value in values.items()]
 
     def _waves_file(self) -> str | None:

@@ -95,10 +95,21 @@ impl Preprocessor<'_> {
                     return self.conditions.last().map_or(Ok(token.loc), unclosed);
                 }
                 Kind::Directive => self.directive(token)?,
+                // There are no delays for these to bear on.
+                _ if self.is_active() && (token.is("timeunit") || token.is("timeprecision")) => {
+                    self.skip_statement(token)?;
+                }
                 _ if self.is_active() => self.push(token),
                 _ => {}
             }
         }
+    }
+
+    fn skip_statement(&mut self, first: Token) -> Result<()> {
+        let mut rest = std::iter::repeat_with(|| self.next());
+        let end = rest.find(|token| token.kind == Kind::End || token.kind == Kind::Fixed && !token.is("/"));
+        ensure!(end.is_some_and(|end| end.is(";")), first.loc, "expected a time and `;` after this");
+        Ok(())
     }
 
     /// `package::name` becomes one name.

@@ -36,7 +36,9 @@ class Turnstile(Module):
     def build(ports):
         toll = Toll(coin=ports.coin, push=ports.push, clk=ports.clk, rst=ports.rst)
         passes = toll.is_open & ports.push
-        counter = Counter(4)(clk=ports.clk, rst=ports.rst, clear=Bit(0), increment=passes, appid=AppID("passed"))
+        counter = Counter(4)(
+            clk=ports.clk, rst=ports.rst, clear=Bit(0), increment=passes, appid=AppID("passed")
+        )
         ports.open = toll.is_open
         ports.alarm = toll.is_alarm
         ports.passed = counter.out

@@ -40,5 +40,13 @@ hw.module @drivers(in %clk: i1) {
 }
 // -----
 hw.module @huge() {
-  %m = seq.firmem 0, 1, undefined, port_order : <1099511627776 x 8>
+  %m0 = seq.firmem 0, 1, undefined, port_order : <16777216 x 8>
+  %m1 = seq.firmem 0, 1, undefined, port_order : <16777216 x 8>
+  %m2 = seq.firmem 0, 1, undefined, port_order : <16777216 x 8>
+  %m3 = seq.firmem 0, 1, undefined, port_order : <16777216 x 8>
+  %m4 = seq.firmem 0, 1, undefined, port_order : <16777216 x 8>
+  %m5 = seq.firmem 0, 1, undefined, port_order : <16777216 x 8>
+  %m6 = seq.firmem 0, 1, undefined, port_order : <16777216 x 8>
+  %m7 = seq.firmem 0, 1, undefined, port_order : <16777216 x 8>
+  %m8 = seq.firmem 0, 1, undefined, port_order : <16777216 x 8>
 }

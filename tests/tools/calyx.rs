@@ -253,7 +253,7 @@ fn floats(scratch: &Scratch) {
 /// The entry point is not called `main`, and the testbench instantiates that.
 fn fud2_flow(scratch: &Scratch) {
     let program = fs::read_to_string(source("examples/calyx/gcd.futil")).unwrap();
-    scratch.write("in.futil", &program.replace("component main", "component kernel<\"toplevel\"=1>"));
+    scratch.write("in.futil", program.replace("component main", "component kernel<\"toplevel\"=1>"));
     scratch.write(
         "in.json",
         r#"{"m": {"data": [1071, 462, 35, 0], "format": {"numeric_type": "bitnum", "width": 16}}}"#,

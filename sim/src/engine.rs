@@ -5,7 +5,7 @@ use crate::model::Model;
 use crate::profile::Profile;
 use crate::program::{Program, Section};
 #[cfg(feature = "jit")]
-use crate::{jit::Compiled, tuner::Tuner};
+use crate::{jit, jit::Compiled, tuner::Tuner};
 use gatewright_ir::Result;
 use std::sync::Arc;
 
@@ -13,8 +13,8 @@ use std::sync::Arc;
 #[derive(Clone, Copy, PartialEq, Eq, Default, Debug)]
 #[non_exhaustive]
 pub enum Engine {
-    /// Starts in the interpreter. As the run goes on, another thread compiles machine code for what
-    /// the design has been doing, and the run moves to that.
+    /// Machine code where there is a JIT: at once on x86-64, and elsewhere after a start in the interpreter.
+    /// As the run goes on, another thread compiles for what the design has been doing, and the run moves to that.
     #[default]
     Auto,
     /// The interpreter.
@@ -45,10 +45,11 @@ impl Machine {
         let program = Arc::new(Program::new(&model, &Profile::guess(&model)));
         let mut machine = Self {
             #[cfg(feature = "jit")]
-            compiled: (engine == Engine::Jit)
-                .then(|| Compiled::new(&program, &false.into()))
-                .transpose()?
-                .map(Arc::new),
+            compiled: match engine {
+                Engine::Jit => Some(Compiled::new(&program, &false.into())?.into()),
+                Engine::Auto if jit::IS_QUICK => Compiled::new(&program, &false.into()).ok().map(Arc::new),
+                _ => None,
+            },
             #[cfg(feature = "jit")]
             tuner: Tuner::new(&model, engine),
             state: vec![0; program.size],

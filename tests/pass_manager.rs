@@ -169,6 +169,43 @@ fn a_nested_pass_reads_its_parents_analysis_and_facts() {
 }
 
 #[test]
+fn a_nested_pass_publishes_a_fact_of_its_unit() {
+    #[derive(Debug, PartialEq)]
+    struct Size(usize);
+
+    let measure = Pass::on_body("measure", "", |body, cx| {
+        cx.publish(Size(body.walk().count()));
+        Ok(())
+    });
+    let report = Pass::on_body("report", "", |_, cx| {
+        let leaf = cx.scope().lookup("leaf".into()).unwrap().id();
+        let (own, of_leaf) = (cx.published::<Size>(), cx.facts().of_unit::<Size>(leaf));
+        let warning = cx.unit().loc().warning(format!("{own:?} {of_leaf:?}"));
+        cx.warn(warning);
+        Ok(())
+    });
+    let mut manager = PassManager::new();
+    let first = [report.clone(), measure.clone(), report.clone()];
+    let second = [passes::cse(), report, measure];
+    for passes in [first, second] {
+        let nested = manager.nest(Anchor::Unit("hw.module")).unwrap();
+        passes.into_iter().for_each(|pass| _ = nested.add(pass).unwrap());
+    }
+    let mut design = parse(TWO_MODULES);
+    manager.run(&mut design).unwrap();
+
+    let warnings = manager.take_warnings();
+    let in_first = ["None None", "Some(Size(4)) None", "None None", "Some(Size(2)) None"];
+    let in_second = ["Some(Size(4)) Some(Size(4))", "Some(Size(2)) Some(Size(4))"];
+    assert_eq!(
+        Vec::from_iter(warnings.iter().map(Diagnostic::message)),
+        [&in_first[..], &in_second].concat()
+    );
+    assert_eq!(manager.facts().of_unit(module(&design, "leaf")), Some(&Size(3)));
+    assert_eq!(manager.facts().get::<Size>(), None);
+}
+
+#[test]
 fn hooks_see_every_step() {
     let (log, mut pipeline) = (
         Shared::default(),

@@ -10,7 +10,11 @@ mod words;
 pub use build::Logic;
 pub use known_bits::{Known, KnownBits};
 pub use narrow::narrow;
-pub use ops::*;
+pub(crate) use ops::one_bit;
+pub use ops::{
+    Add, And, Concat, DivS, DivU, Extract, Icmp, ModS, ModU, Mul, Mux, Or, Parity, Predicate, Replicate,
+    Reverse, Shl, ShrS, ShrU, Sub, Table, TruthTable, Xor,
+};
 pub(crate) use words::CombWords;
 
 use gatewright_ir::Dialect;

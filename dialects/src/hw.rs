@@ -8,6 +8,7 @@ mod instance_graph;
 mod module;
 mod module_syntax;
 mod module_verify;
+mod outline;
 pub mod params;
 pub mod passes;
 mod port;
@@ -15,19 +16,33 @@ mod rules;
 mod types;
 mod upgrade;
 
-pub use aggregate::*;
-pub use attrs::*;
+pub use aggregate::{
+    ArrayConcat, ArrayCreate, ArrayGet, ArrayInject, ArraySlice, StructCreate, StructExplode, StructExtract,
+    StructInject, UnionCreate, UnionExtract,
+};
+pub use attrs::{EnumValue, InnerRef, InnerSym, OutputFile, output_file_lists};
 pub use cone::add_cone;
-pub use constant::*;
+pub(crate) use constant::has_literal;
+pub use constant::{
+    AggregateConstant, Bitcast, Constant, EnumCmp, EnumConstant, ParamValue, Wire, constant_of,
+};
 pub use instance_graph::{InstanceGraph, Site};
-pub use module::*;
+pub use module::{
+    ExternModule, GeneratedModule, GeneratorSchema, HierPath, Instance, Module, Output, Triggered, TypeDecl,
+    TypeScope, add_external_module, add_module, callee, instantiate, is_module, output_values,
+};
 pub(crate) use module_syntax::{
     parse_module, parse_parameters, parse_port, parse_symbol, print_module, print_parameters, print_ports,
     print_symbol,
 };
 pub(crate) use module_verify::verify_signature;
+pub use outline::outline;
 pub use port::{Port, inputs, outputs, ports, set_ports};
-pub use types::*;
+pub(crate) use types::NET;
+pub use types::{
+    Alias, Array, BIT, Field, INT, REFERENCE, Record, VALUE, enum_names, index_width, int_type,
+    parametric_width, reference_to, referent, string_type,
+};
 
 use gatewright_ir::{Dialect, OpRef, Result, Scope, ensure};
 

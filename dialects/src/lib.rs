@@ -4,10 +4,11 @@
 //! the ops that front ends add to those. [`hwarith`], [`fsm`], [`pipeline`], [`synth`] and
 //! [`datapath`] are lowered to the core, and [`om`], [`dbg`](mod@dbg) and [`esi`] are [`metadata`]. Any other
 //! op passes through in generic form. What a combinational op computes is written once, in terms of
-//! [`word`].
+//! [`word`]. An op of another crate's dialect gives its lowering, as [`custom`] describes.
 
 pub mod calyx;
 pub mod comb;
+pub mod custom;
 pub mod datapath;
 pub mod dbg;
 pub mod emit;
@@ -59,6 +60,7 @@ pub fn registry() -> Registry {
         registry.add_dialect(dialect());
     }
     registry.add_pass(metadata::strip_metadata());
+    registry.add_pass(custom::lower_custom_ops());
     registry.add_pipeline(
         "lower-to-modules",
         "Make a module of each state machine and test",
@@ -79,8 +81,8 @@ pub fn becomes_module(op: OpRef) -> bool {
 
 const LOWER_TO_MODULES: &str = "strip-metadata,lower-fsm-to-hw,verif-lower-tests";
 
-const LOWER_FRONT_ENDS: &str = "hw.module(strip-contracts,lower-hwarith-to-hw,convert-synth-to-comb,\
-    convert-datapath-to-comb),lower-pipeline-to-hw,verif-lower-symbolic-values";
+const LOWER_FRONT_ENDS: &str = "hw.module(lower-custom-ops,strip-contracts,lower-hwarith-to-hw,\
+    convert-synth-to-comb,convert-datapath-to-comb),lower-pipeline-to-hw,verif-lower-symbolic-values";
 
 const LOWER_TO_CORE: &str = "sv-inline-functions,lower-sim-calls,hw-memory-sim,hw.module(lower-seq-fifo,lower-seq-hlmem,lower-seq-shiftreg,lower-seq-compreg,\
     lower-seq-firmem,lower-hw-to-sv,lower-sim-to-sv,lower-verif-to-sv,lower-ltl-to-sv,lower-wildcards),sv-keep-named";

@@ -18,15 +18,20 @@ pub(crate) fn op_by_op(
 ) -> Pass {
     let pass = Pass::on_body(name, summary, move |body, cx| {
         for op in body.select(is_lowered) {
-            let first_new = body.op_count();
-            let b = &mut Builder::before(body, op);
-            let values = lower(b, op)?;
-            replace(b, op, &values, first_new)?;
+            lower_op(body, op, lower)?;
             cx.count("lowered ops", 1);
         }
         Ok(())
     });
     pass.only_on("hw.module").depends_on("comb")
+}
+
+/// Replaces `op` by the values that `lower` builds before it.
+pub(crate) fn lower_op(body: &mut Body, op: Op, lower: fn(&mut Builder, Op) -> Result<Values>) -> Result<()> {
+    let first_new = body.op_count();
+    let b = &mut Builder::before(body, op);
+    let values = lower(b, op)?;
+    replace(b, op, &values, first_new)
 }
 
 /// Replaces `op` by `values`, which take over its name hint and its Verilog attributes.

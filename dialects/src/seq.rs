@@ -7,9 +7,14 @@ mod register;
 mod rules;
 mod upgrade;
 
-pub use clock::*;
-pub use memory::*;
-pub use register::*;
+pub use clock::{
+    CLOCK, ClockDiv, ClockGate, ClockInv, ClockMux, ConstClock, FromClock, Level, ToClock, clock_type,
+};
+pub use memory::{
+    Fifo, FirMem, HlMem, MemoryInit, Read, ReadPort, ReadUnderWrite, ReadWritePort, Shape, Write, WritePort,
+    WriteUnderWrite,
+};
+pub use register::{CompReg, CompRegCe, FirReg, FromImmutable, Initial, ShiftReg, Yield};
 
 use gatewright_ir::Dialect;
 

@@ -20,21 +20,41 @@ mod text;
 mod upgrade;
 mod written;
 
-pub use attrs::*;
-pub use case::*;
-pub use expression::*;
-pub use function::*;
+pub use attrs::{Attribute, Edge, IsSystem, MacroName, name_hint};
+pub use case::{Case, CasePattern, CaseStyle, LabelledCase};
+pub(crate) use expression::one_string;
+pub use expression::{
+    ArrayIndex, ConcatStr, ConstantStr, ConstantX, ConstantZ, LocalParam, Logic, PartSelect, PartSelectInOut,
+    ReadInOut, Reg, Sampled, Sformatf, ShortTime, StructField, System, Time, Wire, Xmr, XmrRef,
+};
+pub use function::{
+    Call, DpiImport, Function, OpenArrayCast, ProceduralCall, Return, UnpackedArrayCreate, called_function,
+    open_array_element,
+};
 pub(crate) use function::{returned, same_types};
-pub use generate::*;
-pub use interface::*;
+pub use generate::{Generate, GenerateCase, GenerateFor, is_generate};
+pub use interface::{
+    AssignSignal, BindInterface, Direction, GetModport, Interface, InterfaceInstance, InterfaceSignal,
+    InterfaceType, Modport, ModportSignal, ReadSignal, interface_of, member,
+};
 pub use names::{NameInText, names_in};
-pub use process::*;
+pub use process::{
+    Alias, Always, AlwaysComb, AlwaysFF, Assign, BlockingAssign, Deposit, For, Force, If, Initial,
+    NonblockingAssign, Ordered, Release, ResetStyle,
+};
 pub use raise::raise_pass;
 #[doc(hidden)]
 pub use raise::{Contents, Declared, Dropped, Macros, Raised, Raising, Resolved, State, raise};
-pub use source::*;
-pub use task::*;
-pub use text::*;
+pub use source::{Package, ReserveNames, VerbatimModule, VerbatimSource};
+pub use task::{
+    Assert, AssertProperty, Assume, AssumeProperty, ConcurrentAssert, ConcurrentAssume, ConcurrentCover,
+    Cover, CoverProperty, ElaborationError, ElaborationFatal, ElaborationInfo, ElaborationWarning, Error,
+    Exit, Fatal, Fclose, Fflush, Finish, Fwrite, Info, Radix, ReadMem, Stop, Timing, Warning, Write,
+};
+pub use text::{
+    Bind, IfDef, Include, MacroDecl, MacroDef, MacroEffect, MacroError, MacroExpr, MacroRef, ProceduralIfDef,
+    Verbatim, VerbatimEffect, VerbatimExpr,
+};
 pub use written::{Declaration, Written};
 
 use gatewright_ir::{Dialect, OpRef, Result, Scope, Trait, ensure};

@@ -4,8 +4,8 @@ mod contract;
 pub mod passes;
 mod test;
 
-pub use contract::*;
-pub use test::*;
+pub use contract::{Contract, Ensure, Require};
+pub use test::{Formal, Simulation, SymbolicValue, Yield};
 
 use crate::family::families;
 use crate::hw::BIT;

@@ -34,8 +34,12 @@ pub(crate) struct Bench {
 impl Bench {
     pub(crate) fn new(text: &str, seed: u64) -> Self {
         let design = Design::parse(gatewright_dialects::registry(), "case.mlir", text);
-        let simulator = design.and_then(|design| Simulator::new(&design, &Options::new(Engine::Interpreter)));
-        let mut simulator = simulator.unwrap_or_else(|error| panic!("{error}\n{text}"));
+        Self::of(&design.unwrap_or_else(|error| panic!("{error}\n{text}")), seed)
+    }
+
+    pub(crate) fn of(design: &Design, seed: u64) -> Self {
+        let simulator = Simulator::new(design, &Options::new(Engine::Interpreter));
+        let mut simulator = simulator.unwrap_or_else(|error| panic!("{error}\n{design}"));
         let (stdout, stderr) = (Printed::default(), Printed::default());
         simulator.set_output(stdout.clone());
         simulator.set_log(stderr.clone());

@@ -7,6 +7,7 @@
 mod arithmetic;
 mod bench;
 mod calls;
+mod custom;
 mod machines;
 mod memories;
 mod pipelines;
@@ -22,6 +23,7 @@ fn every_pass_is_covered() {
         "strip-metadata",
         "lower-fsm-to-hw",
         "verif-lower-tests",
+        "lower-custom-ops",
         "strip-contracts",
         "lower-hwarith-to-hw",
         "convert-synth-to-comb",

@@ -1,6 +1,6 @@
 //! What passes know besides the IR: analyses, which follow from it, and facts, which do not.
 
-use crate::{Body, Design, Result};
+use crate::{Body, Design, Op, Result};
 use rustc_hash::FxHashMap;
 use std::any::{Any, TypeId};
 use std::sync::Arc;
@@ -19,25 +19,48 @@ pub trait DesignAnalysis: Any + Send + Sync + Sized {
     fn compute(design: &Design) -> Result<Self>;
 }
 
-/// Results that a pass hands to later passes or to the caller, one of each type. Unlike analyses,
-/// they stay when the IR changes.
+/// Results that a pass hands to later passes or to the caller. Unlike analyses, they stay when the
+/// IR changes.
+///
+/// The design has at most one fact of each type. So has each unit, whose facts a nested pass
+/// [publishes](super::BodyContext::publish).
 #[derive(Default)]
-pub struct Facts(FxHashMap<TypeId, Box<dyn Any + Send + Sync>>);
+pub struct Facts(FxHashMap<(Owner, TypeId), Box<dyn Any + Send + Sync>>);
+
+/// What a fact is about.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Owner {
+    Design,
+    Unit(Op),
+}
 
 impl Facts {
-    /// Records a fact, in place of any of its type.
+    /// Records a fact of the design, in place of any of its type.
     pub fn insert<T: Any + Send + Sync>(&mut self, fact: T) {
-        self.0.insert(TypeId::of::<T>(), Box::new(fact));
+        self.0.insert((Owner::Design, TypeId::of::<T>()), Box::new(fact));
     }
 
-    /// The fact of type `T`.
+    /// The design's fact of type `T`.
     pub fn get<T: Any>(&self) -> Option<&T> {
-        self.0.get(&TypeId::of::<T>())?.downcast_ref()
+        self.0.get(&(Owner::Design, TypeId::of::<T>()))?.downcast_ref()
     }
 
-    /// Removes the fact of type `T`, and returns it.
+    /// Removes the design's fact of type `T`, and returns it.
     pub fn take<T: Any>(&mut self) -> Option<T> {
-        self.0.remove(&TypeId::of::<T>())?.downcast().ok().map(|fact| *fact)
+        self.0.remove(&(Owner::Design, TypeId::of::<T>()))?.downcast().ok().map(|fact| *fact)
+    }
+
+    /// The fact of type `T` that a nested pass has published for a unit.
+    pub fn of_unit<T: Any>(&self, unit: Op) -> Option<&T> {
+        self.0.get(&(Owner::Unit(unit), TypeId::of::<T>()))?.downcast_ref()
+    }
+
+    pub(super) fn insert_for_unit<T: Any + Send + Sync>(&mut self, unit: Op, fact: T) {
+        self.0.insert((Owner::Unit(unit), TypeId::of::<T>()), Box::new(fact));
+    }
+
+    pub(super) fn extend(&mut self, newer: Self) {
+        self.0.extend(newer.0);
     }
 }
 

@@ -47,6 +47,8 @@ pub struct DesignContext<'a> {
 pub struct BodyContext<'a> {
     pub(super) common: Context<'a>,
     pub(super) facts: &'a Facts,
+    /// What this nested pipeline has published for the unit. It joins `facts` when the pipeline ends.
+    pub(super) published: &'a mut Facts,
     pub(super) scope: Scope<'a>,
     /// The design's analyses, and its revision when this pipeline started.
     pub(super) parent: (&'a Cache, u64),
@@ -137,9 +139,51 @@ impl<'a> BodyContext<'a> {
         self.parent.0.get(self.parent.1)
     }
 
-    /// What earlier passes over the design and the caller have recorded.
+    /// What had been recorded, for the design and for any unit, when this nested pipeline started.
     pub fn facts(&self) -> &'a Facts {
         self.facts
+    }
+
+    /// Records a fact of this unit, in place of any of its type.
+    ///
+    /// The next pass on this unit reads it with [`published`](Self::published). Other units run at
+    /// the same time, so they see it only once the nested pipeline has ended. From then on, any
+    /// pass and the caller read it with [`Facts::of_unit`].
+    ///
+    /// ```
+    /// use gatewright_ir::pass::{Pass, PassManager};
+    /// # use gatewright_ir::{Design, Dialect, Registry, SymbolName, Trait, ops};
+    /// # ops! {
+    /// #     fn toy_ops;
+    /// #     /// A module.
+    /// #     Module = "toy.module" () [name: SymbolName = "sym_name"]
+    /// #         .format("$name %region").region().traits(&[Trait::Unit]);
+    /// # }
+    /// # let mut registry = Registry::new();
+    /// # registry.add_dialect(Dialect::new("toy").ops(toy_ops()));
+    ///
+    /// struct OpCount(usize);
+    ///
+    /// let text = r#"toy.module @empty {}  toy.module @full { "toy.op"() : () -> () }"#;
+    /// let mut design = Design::parse(registry, "in.mlir", text)?;
+    /// let mut manager = PassManager::new();
+    /// manager.add(Pass::on_body("count", "Count the ops of each module", |body, cx| {
+    ///     cx.publish(OpCount(body.walk().count()));
+    ///     Ok(())
+    /// }))?;
+    /// manager.run(&mut design)?;
+    /// let counts = design.units().filter_map(|unit| manager.facts().of_unit::<OpCount>(unit.op.id()));
+    /// assert!(counts.map(|count| count.0).eq([0, 1]));
+    /// # Ok::<(), gatewright_ir::Diagnostic>(())
+    /// ```
+    pub fn publish<T: Any + Send + Sync>(&mut self, fact: T) {
+        self.published.insert_for_unit(self.scope.owner().id(), fact);
+    }
+
+    /// The fact of type `T` that was last published for this unit, in this pipeline or before it.
+    pub fn published<T: Any>(&self) -> Option<&T> {
+        let unit = self.unit().id();
+        self.published.of_unit(unit).or_else(|| self.facts.of_unit(unit))
     }
 
     /// The signatures that the body can see.

@@ -121,7 +121,8 @@ impl PassManager {
             };
             self.profile.begin(step, start.elapsed());
             // Units after the first that fails may or may not have run, so they do not count.
-            reports.into_iter().try_for_each(|Report { outcomes, log, result }| {
+            reports.into_iter().try_for_each(|Report { outcomes, published, log, result }| {
+                self.facts.extend(published);
                 _ = self.log.write_all(log.as_bytes());
                 for (index, Outcome { warnings, sample, .. }) in outcomes.into_iter().enumerate() {
                     self.warnings
@@ -180,8 +181,15 @@ fn whole(design: &Design) -> Target<'_> {
 /// What running passes on one target left: an outcome for each pass that ran.
 struct Report {
     outcomes: Vec<Outcome>,
+    published: Facts,
     log: String,
     result: Result<()>,
+}
+
+impl Report {
+    fn new() -> Self {
+        Self { outcomes: Vec::new(), published: Facts::default(), log: String::new(), result: Ok(()) }
+    }
 }
 
 /// What a pass runs on: the design, or a unit, which the hooks may or may not see the design of.
@@ -241,7 +249,7 @@ impl<'a> Runner<'a> {
     }
 
     fn design_pass(self, pass: &Pass, design: &mut Design, cache: &mut Cache, facts: &mut Facts) -> Report {
-        let mut report = Report { outcomes: Vec::new(), log: String::new(), result: Ok(()) };
+        let mut report = Report::new();
         self.pass(pass, &mut Subject::Design(design), cache, &mut report, |subject, cache| {
             let mut cx = DesignContext { common: self.context(pass, cache), facts };
             let result = match (&pass.run, subject) {
@@ -302,8 +310,9 @@ impl<'a> Runner<'a> {
         parent: (&Cache, u64),
         facts: &Facts,
     ) -> Report {
-        let mut report = Report { outcomes: Vec::new(), log: String::new(), result: Ok(()) };
+        let mut report = Report::new();
         self.hooks.iter().for_each(|hooks| hooks.before_pipeline(pipeline, subject.target()));
+        let mut published = Facts::default();
         for pass in pipeline.passes() {
             self.pass(pass, &mut subject, cache, &mut report, |subject, cache| {
                 let (run, (body, scope)) = match (&pass.run, subject) {
@@ -311,14 +320,15 @@ impl<'a> Runner<'a> {
                     (Run::Body(run), Subject::Unit(body, scope)) => (run, (&mut **body, *scope)),
                     _ => unreachable!("the anchor was checked"),
                 };
-                let mut cx = BodyContext { common: self.context(pass, cache), facts, scope, parent };
+                let common = self.context(pass, cache);
+                let mut cx = BodyContext { common, facts, published: &mut published, scope, parent };
                 (guarded(|| run(body, &mut cx)), cx.common.outcome)
             });
             if report.result.is_err() {
                 return report;
             }
         }
-        Report { result: self.after_pipeline(pipeline, subject.target()), ..report }
+        Report { result: self.after_pipeline(pipeline, subject.target()), published, ..report }
     }
 
     /// Calls `run` between the hooks, and verifies what it leaves.

@@ -7,13 +7,13 @@ mod ops;
 mod rules;
 mod words;
 
+pub use crate::word::predicate::Predicate;
 pub use build::Logic;
 pub use known_bits::{Known, KnownBits};
 pub use narrow::narrow;
-pub(crate) use ops::one_bit;
 pub use ops::{
-    Add, And, Concat, DivS, DivU, Extract, Icmp, ModS, ModU, Mul, Mux, Or, Parity, Predicate, Replicate,
-    Reverse, Shl, ShrS, ShrU, Sub, Table, TruthTable, Xor,
+    Add, And, Concat, DivS, DivU, Extract, Icmp, ModS, ModU, Mul, Mux, Or, Parity, Replicate, Reverse, Shl,
+    ShrS, ShrU, Sub, Table, TruthTable, Xor,
 };
 pub(crate) use words::CombWords;
 

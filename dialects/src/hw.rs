@@ -22,11 +22,12 @@ pub use aggregate::{
 };
 pub use attrs::{EnumValue, InnerRef, InnerSym, OutputFile, output_file_lists};
 pub use cone::add_cone;
-pub(crate) use constant::has_literal;
 pub use constant::{
     AggregateConstant, Bitcast, Constant, EnumCmp, EnumConstant, ParamValue, Wire, constant_of,
 };
+pub(crate) use constant::{has_literal, integer};
 pub use instance_graph::{InstanceGraph, Site};
+pub(crate) use module::IsModule;
 pub use module::{
     ExternModule, GeneratedModule, GeneratorSchema, HierPath, Instance, Module, Output, Triggered, TypeDecl,
     TypeScope, add_external_module, add_module, callee, instantiate, is_module, output_values,
@@ -44,7 +45,7 @@ pub use types::{
     parametric_width, reference_to, referent, string_type,
 };
 
-use gatewright_ir::{Dialect, OpRef, Result, Scope, ensure};
+use gatewright_ir::{Dialect, OpRef, Result, Scope, Type, Types, ensure};
 
 /// The dialect.
 pub fn dialect() -> Dialect {
@@ -56,6 +57,11 @@ pub fn dialect() -> Dialect {
         .patterns(rules::all())
         .upgrade(upgrade::upgrade)
         .complete()
+}
+
+/// The result types of an op that gives one bit.
+pub(crate) fn one_bit(_: OpRef) -> Result<Types> {
+    Ok(Types::from_slice(&[Type::BIT]))
 }
 
 pub(crate) fn same_operand_types(op: OpRef, _: Scope) -> Result<()> {

@@ -59,7 +59,7 @@ ops! {
 
     /// Compares two numbers by their values, whatever their widths and signs.
     Compare = "hwarith.icmp" (lhs: Value as NUMBER, rhs: Value as NUMBER) [relation: Relation = "predicate"]
-        .format("$relation $lhs, $rhs %attrs : %type(lhs), %type(rhs)").infer(crate::comb::one_bit).traits(&[Trait::Pure]);
+        .format("$relation $lhs, $rhs %attrs : %type(lhs), %type(rhs)").infer(crate::hw::one_bit).traits(&[Trait::Pure]);
 }
 
 keywords! {

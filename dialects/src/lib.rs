@@ -5,17 +5,22 @@
 //! [`datapath`] are lowered to the core, and [`om`], [`dbg`](mod@dbg) and [`esi`] are [`metadata`]. Any other
 //! op passes through in generic form. What a combinational op computes is written once, in terms of
 //! [`word`]. An op of another crate's dialect gives its lowering, as [`custom`] describes.
+//!
+//! The ops, types and rules of `hw` name neither `comb` nor `sv`, and those of `comb` do not name `sv`.
+//! Where one must know something of an op above it, that op has an interface. A pass may name any dialect.
 
 pub mod calyx;
 pub mod comb;
 pub mod custom;
 pub mod datapath;
 pub mod dbg;
+mod edge;
 pub mod emit;
 pub mod esi;
 mod family;
 pub mod fsm;
 mod function;
+mod hint;
 pub mod hw;
 pub mod hwarith;
 mod lowering;
@@ -23,6 +28,7 @@ pub mod ltl;
 pub mod metadata;
 pub mod om;
 pub mod pipeline;
+mod placement;
 mod rule;
 pub mod seq;
 pub mod sim;

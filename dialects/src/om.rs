@@ -79,7 +79,7 @@ ops! {
     /// The bitwise complement of a `!om.integer`.
     BitNot = "om.integer.bitnot" (input: Value as ANY) [].format("$input %attrs : %type(results)").result();
     /// Whether two values are equal.
-    Equal = "om.prop.eq" (lhs: Value as ANY, rhs: Value as ANY) [].format("$lhs, $rhs %attrs : %type(lhs)").infer(crate::comb::one_bit);
+    Equal = "om.prop.eq" (lhs: Value as ANY, rhs: Value as ANY) [].format("$lhs, $rhs %attrs : %type(lhs)").infer(crate::hw::one_bit);
     /// A condition that must hold when the class is evaluated. Its message is a value or a string.
     PropertyAssert = "om.property_assert" (condition: Value as ANY, message: Option<Value> as ANY) [text: Option<Ident> = "message"]
         .format("$condition, {$message}{$text} %attrs : %type(condition)");

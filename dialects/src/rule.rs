@@ -45,8 +45,6 @@ pub(crate) trait Inspect {
     fn source<T: OpKind>(&self, value: Value) -> Option<T>;
     /// The same, if nothing else uses it.
     fn sole_source<T: OpKind>(&self, value: Value) -> Option<T>;
-    /// `x`, if `value` is `~x`.
-    fn complemented(&self, value: Value) -> Option<Value>;
     /// Builds a constant of the matched op's type.
     fn result(&mut self, bits: &Bits) -> Option<Value>;
     /// Gives the matched op other operands.
@@ -82,13 +80,6 @@ impl Inspect for Rewriter<'_> {
 
     fn sole_source<T: OpKind>(&self, value: Value) -> Option<T> {
         if self.has_one_use(value) { self.source(value) } else { None }
-    }
-
-    fn complemented(&self, value: Value) -> Option<Value> {
-        match *self.definer(value).filter(|op| op.is::<crate::comb::Xor>() && is_plain(*op))?.operands() {
-            [inner, mask] if self.is_ones(mask) => Some(inner),
-            _ => None,
-        }
     }
 
     fn result(&mut self, bits: &Bits) -> Option<Value> {

@@ -6,8 +6,8 @@ pub(crate) use dpi::{DpiArgument, DpiDirection};
 pub use dpi::{DpiCall, DpiFunction};
 
 use crate::hw::{BIT, INT};
+use crate::placement::{continuous, procedural};
 use crate::seq::CLOCK;
-use crate::sv::{continuous, procedural};
 use gatewright_ir::text::{OpParser, OpPrinter, Parser, Printer, Quoted};
 use gatewright_ir::{
     Attr, AttrField, Builder, Constraint, Design, Dialect, Ident, OpDef, OpRef, Result, Trait, Type, TypeDef,
@@ -124,7 +124,7 @@ ops! {
 
     /// Whether the simulation was started with this argument.
     PlusArgsTest = "sim.plusargs.test" () [format: Ident = "formatString"]
-        .format("$format %attrs").infer(crate::comb::one_bit).traits(&[Trait::Pure]);
+        .format("$format %attrs").infer(crate::hw::one_bit).traits(&[Trait::Pure]);
 
     /// Whether the simulation was started with an argument of this format, such as `count=%d`, and its value.
     PlusArgsValue = "sim.plusargs.value" () [format: Ident = "formatString"]

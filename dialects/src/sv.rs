@@ -20,7 +20,10 @@ mod text;
 mod upgrade;
 mod written;
 
-pub use attrs::{Attribute, Edge, IsSystem, MacroName, name_hint};
+pub use crate::edge::Edge;
+pub use crate::hint::name_hint;
+pub use crate::placement::is_procedural;
+pub use attrs::{Attribute, IsSystem, MacroName};
 pub use case::{Case, CasePattern, CaseStyle, LabelledCase};
 pub(crate) use expression::one_string;
 pub use expression::{
@@ -57,7 +60,8 @@ pub use text::{
 };
 pub use written::{Declaration, Written};
 
-use gatewright_ir::{Dialect, OpRef, Result, Scope, Trait, ensure};
+use crate::placement::{continuous, procedural};
+use gatewright_ir::Dialect;
 
 /// The dialect.
 pub fn dialect() -> Dialect {
@@ -74,25 +78,4 @@ pub fn dialect() -> Dialect {
         .passes(passes::all())
         .patterns(rules::all())
         .upgrade(upgrade::upgrade)
-}
-
-/// Whether an op stands within a process, such as `sv.always` or `sv.initial`.
-pub fn is_procedural(op: OpRef) -> bool {
-    op.parent().is_some_and(|parent| parent.has(Trait::Sequential))
-}
-
-/// An op of an unknown kind may be a process.
-pub(crate) fn procedural(op: OpRef, _: Scope) -> Result<()> {
-    let unknown = op.parent().is_some_and(|parent| !parent.def().is_known());
-    ensure!(
-        is_procedural(op) || unknown,
-        op,
-        "must be within a process, such as `sv.always` or `sv.initial`"
-    );
-    Ok(())
-}
-
-pub(crate) fn continuous(op: OpRef, _: Scope) -> Result<()> {
-    ensure!(!is_procedural(op), op, "cannot be within a process");
-    Ok(())
 }

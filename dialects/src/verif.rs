@@ -53,7 +53,7 @@ ops! {
 
     /// High once a reset has been applied and is over.
     HasBeenReset = "verif.has_been_reset" (clock: Value as BIT, reset: Value as BIT) [is_async: Async = "async"]
-        .format("$clock, $is_async $reset %attrs").infer(crate::comb::one_bit).traits(&[Trait::Removable]);
+        .format("$clock, $is_async $reset %attrs").infer(crate::hw::one_bit).traits(&[Trait::Removable]);
 
     /// A string made by a Verilog format.
     FormatString = "verif.format_verilog_string" (arguments: Values as Constraint::ANY) [format: Ident = "formatString"]

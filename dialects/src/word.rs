@@ -7,8 +7,10 @@
 //! Whatever CIRCT leaves undefined is zero here: a quotient or remainder by zero, and the bits
 //! that an index selects beyond the end of an array.
 
-use crate::comb::Predicate;
+pub(crate) mod predicate;
+
 use gatewright_ir::{Bits, Body, OpRef, Value};
+use predicate::Predicate;
 use smallvec::SmallVec;
 
 /// A bit vector, as numbered by an implementation of [`Words`].
@@ -215,6 +217,12 @@ fn literal(op: OpRef) -> Option<Bits> {
     if let Meaning::Constant(bits) = Meaning::of(op)? { bits(op) } else { None }
 }
 
+/// An interface of a composed op that only rearranges the bits of its first operand.
+pub(crate) struct MovesBits;
+
+/// An interface of an op whose result may be Z in Verilog, whatever its operands are.
+pub(crate) struct MayFloat;
+
 /// The positions of the operands whose bits an op only moves, so that an X or a Z passes through it.
 pub(crate) fn moved_operands(op: OpRef) -> std::ops::Range<usize> {
     let prim = match Meaning::of(op) {
@@ -227,7 +235,7 @@ pub(crate) fn moved_operands(op: OpRef) -> std::ops::Range<usize> {
         Some(Prim::Concat) => 0..op.operands().len(),
         Some(Prim::Extract { .. } | Prim::Replicate(_) | Prim::Select { .. }) => 0..1,
         Some(Prim::Mux) => 1..3,
-        _ => 0..usize::from(op.is::<crate::comb::Reverse>()),
+        _ => 0..usize::from(op.def().interface::<MovesBits>().is_some()),
     }
 }
 

@@ -29,8 +29,7 @@ pub trait Logic<'a> {
 
     /// `hw.constant`
     fn constant(&mut self, bits: &Bits) -> Value {
-        let value = gatewright_ir::Attr::bits(bits).as_bits().expect("it is an integer");
-        self.builder().value(hw::Constant { value })
+        hw::integer(self.builder(), bits)
     }
 
     /// `hw.constant`, from a number.

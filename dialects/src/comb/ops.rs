@@ -1,12 +1,13 @@
 //! The table of `comb` ops.
 
-use crate::hw::{BIT, INT, same_operand_types};
-use crate::word::{Meaning, Prim, Word, Words};
+use super::Predicate;
+use crate::hw::{BIT, INT, one_bit, same_operand_types};
+use crate::word::{Meaning, MovesBits, Prim, Word, Words};
 use gatewright_ir::text::{OpParser, OpPrinter, Parser, Printer};
 use gatewright_ir::{
     Attr, AttrField, AttrKind, Bits, Constraint, OpDef, OpRef, Result, Scope, Trait, Type, Types,
 };
-use gatewright_ir::{Value, Values, ensure, keywords, limits, ops};
+use gatewright_ir::{Value, Values, ensure, limits, ops};
 use smallvec::smallvec;
 
 /// Ops whose operands and result have one type.
@@ -95,7 +96,7 @@ ops! {
     /// The bits in reverse order.
     Reverse = "comb.reverse" (input: Value as INT) []
         .format("$input %attrs : %type(input)").infer(first_operand_type).traits(&[Trait::Pure])
-        .interfaces(&[&Meaning::Composed(reverse)]);
+        .interfaces(&[&Meaning::Composed(reverse), &MovesBits]);
 
     /// One of two values of any type.
     Mux = "comb.mux" (cond: Value as BIT, on_true: Value as Constraint::ANY, on_false: Value as Constraint::ANY) [two_state: bool = "twoState"]
@@ -107,64 +108,6 @@ ops! {
     TruthTable = "comb.truth_table" (inputs: Values as BIT) [table: Table = "lookupTable"]
         .format("$inputs -> $table %attrs").infer(one_bit).verify(verify_truth_table).traits(&[Trait::Pure])
         .interfaces(&[&Meaning::Composed(look_up)]);
-}
-
-keywords! {
-    /// How `comb.icmp` compares. The last four differ from `eq` and `ne` only on X and Z.
-    Predicate: 64 {
-        Eq = "eq", Ne = "ne", Slt = "slt", Sle = "sle", Sgt = "sgt", Sge = "sge", Ult = "ult", Ule = "ule",
-        Ugt = "ugt", Uge = "uge", CaseEq = "ceq", CaseNe = "cne", WildEq = "weq", WildNe = "wne",
-    }
-}
-
-impl Predicate {
-    /// `eq` or `ne` in place of their four-valued forms.
-    pub fn two_valued(self) -> Self {
-        match self {
-            Self::CaseEq | Self::WildEq => Self::Eq,
-            Self::CaseNe | Self::WildNe => Self::Ne,
-            other => other,
-        }
-    }
-
-    /// Whether it reads its operands as signed.
-    pub fn is_signed(self) -> bool {
-        matches!(self, Self::Slt | Self::Sle | Self::Sgt | Self::Sge)
-    }
-
-    /// The predicate that puts unsigned operands in the same order.
-    pub fn unsigned(self) -> Self {
-        if self.is_signed() { Self::ALL[self as usize + 4] } else { self }
-    }
-
-    /// Whether it holds of operands in this order.
-    pub fn accepts(self, order: std::cmp::Ordering) -> bool {
-        match self {
-            Self::Eq | Self::CaseEq | Self::WildEq => order.is_eq(),
-            Self::Ne | Self::CaseNe | Self::WildNe => order.is_ne(),
-            Self::Slt | Self::Ult => order.is_lt(),
-            Self::Sle | Self::Ule => order.is_le(),
-            Self::Sgt | Self::Ugt => order.is_gt(),
-            Self::Sge | Self::Uge => order.is_ge(),
-        }
-    }
-
-    /// Whether it holds of two values.
-    pub fn holds(self, lhs: &Bits, rhs: &Bits) -> bool {
-        self.accepts(if self.is_signed() { lhs.cmp_signed(rhs) } else { lhs.cmp_unsigned(rhs) })
-    }
-
-    /// The predicate that holds when this one does not.
-    pub fn negated(self) -> Self {
-        use Predicate::*;
-        [Ne, Eq, Sge, Sgt, Sle, Slt, Uge, Ugt, Ule, Ult, CaseNe, CaseEq, WildNe, WildEq][self as usize]
-    }
-
-    /// The predicate that says the same of swapped operands.
-    pub fn swapped(self) -> Self {
-        use Predicate::*;
-        [Eq, Ne, Sgt, Sge, Slt, Sle, Ugt, Uge, Ult, Ule, CaseEq, CaseNe, WildEq, WildNe][self as usize]
-    }
 }
 
 /// The entries of a `comb.truth_table`.
@@ -195,10 +138,6 @@ impl AttrField for Table {
 fn first_operand_type(op: OpRef) -> Result<Types> {
     ensure!(!op.operands().is_empty(), op, "expects at least one operand");
     Ok(smallvec![op.operand_ty(0)])
-}
-
-pub(crate) fn one_bit(_: OpRef) -> Result<Types> {
-    Ok(smallvec![Type::BIT])
 }
 
 fn fixed_width(op: OpRef, ty: Type) -> Result<u32> {

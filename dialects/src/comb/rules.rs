@@ -9,7 +9,9 @@ mod mux;
 mod slice;
 mod variadic;
 
-use crate::rule::is_plain;
+use super::Xor;
+use crate::hint::name_hint;
+use crate::rule::{Inspect, is_plain};
 use gatewright_ir::rewrite::{Pattern, Rewriter};
 use gatewright_ir::{OpRef, Value, Values};
 
@@ -23,7 +25,15 @@ pub(super) fn all() -> Vec<Pattern> {
 
 /// Whether the designer has named an op's result, so that it should stay in sight.
 fn is_named(op: OpRef) -> bool {
-    crate::sv::name_hint(op).is_some_and(|hint| !hint.starts_with('_'))
+    name_hint(op).is_some_and(|hint| !hint.starts_with('_'))
+}
+
+/// `x`, if `value` is `~x`.
+fn complemented(r: &Rewriter, value: Value) -> Option<Value> {
+    match *r.definer(value).filter(|op| op.is::<Xor>() && is_plain(*op))?.operands() {
+        [inner, mask] if r.is_ones(mask) => Some(inner),
+        _ => None,
+    }
 }
 
 /// The leaves of the tree of ops like the matched one, if it is the root of such a tree.

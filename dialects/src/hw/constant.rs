@@ -1,8 +1,8 @@
 //! Constants, wires and casts.
 
-use super::{Array, EnumValue, InnerSym, Record, enum_names, params};
-use crate::comb::{Logic, Predicate, one_bit};
+use super::{Array, EnumValue, InnerSym, Record, enum_names, one_bit, params};
 use crate::seq;
+use crate::word::predicate::Predicate;
 use crate::word::{Meaning, Prim};
 use gatewright_ir::text::{OpParser, OpPrinter};
 use gatewright_ir::{
@@ -65,10 +65,16 @@ pub fn constant_of(b: &mut Builder, bits: &Bits, ty: Type) -> Value {
     match unpack(bits, ty) {
         Some(fields) if fields.as_array().is_some() => b.value_typed(AggregateConstant { fields }, ty),
         _ => {
-            let packed = b.constant(bits);
-            b.cast(packed, ty)
+            let input = integer(b, bits);
+            if b.ty(input) == ty { input } else { b.value_typed(Bitcast { input }, ty) }
         }
     }
+}
+
+/// Builds a `hw.constant`.
+pub(crate) fn integer(b: &mut Builder, bits: &Bits) -> Value {
+    let value = Attr::bits(bits).as_bits().expect("it is an integer");
+    b.value(Constant { value })
 }
 
 /// Whether [`constant_of`] needs no cast for this type.

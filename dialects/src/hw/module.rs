@@ -7,7 +7,7 @@ use super::module_verify::{verify_body, verify_generated, verify_instance, verif
 use super::module_verify::{verify_path, verify_signature, verify_triggered};
 use super::params::Parameter;
 use super::{BIT, InnerSym, Port, inputs, set_ports};
-use crate::sv::{Edge, VerbatimModule};
+use crate::edge::Edge;
 use gatewright_ir::text::ArgumentNames;
 use gatewright_ir::{Attr, Body, Builder, Constraint, Count, Design, Ident, Loc, Op, OpDef, OpKind, OpRef};
 use gatewright_ir::{SymbolName, SymbolRef, Trait, Type, Value, Values, ident, ops};
@@ -78,9 +78,15 @@ ops! {
         .format("$name{, $verilog_name} : $ty %attrs");
 }
 
+/// An interface of another dialect's op that declares a module, as `sv.verbatim.module` does.
+pub(crate) struct IsModule;
+
 /// Whether an op is a module: with a body, external, generated, or given as Verilog text.
 pub fn is_module(op: OpRef) -> bool {
-    op.is::<Module>() || op.is::<ExternModule>() || op.is::<GeneratedModule>() || op.is::<VerbatimModule>()
+    op.is::<Module>()
+        || op.is::<ExternModule>()
+        || op.is::<GeneratedModule>()
+        || op.def().interface::<IsModule>().is_some()
 }
 
 /// Adds a public module to the end of a design. `body` has an argument for each input, and ends in

@@ -2,8 +2,8 @@
 
 use super::params::Parameter;
 use super::port::port_attributes;
-use super::{GeneratedModule, HierPath, InnerRef, InnerSym, Instance, Module, Port, ports, reference_to};
-use crate::sv::VerbatimModule;
+use super::{ExternModule, GeneratedModule, HierPath, Instance, Module};
+use super::{InnerRef, InnerSym, Port, ports, reference_to};
 use gatewright_ir::text::{Argument, OpParser, OpPrinter, Parser, Printer, Quoted};
 use gatewright_ir::{Attr, AttrField, Ident, OpKind, Result, Type, Value, ident};
 
@@ -97,7 +97,7 @@ pub(crate) fn parse_module(p: &mut OpParser) -> Result<()> {
     if p.state.def == Module::def() {
         return p.region(&arguments);
     }
-    if p.state.def != VerbatimModule::def() {
+    if p.state.def == ExternModule::def() || p.state.def == GeneratedModule::def() {
         p.absent_region();
     }
     Ok(())

@@ -176,7 +176,7 @@ pub(super) fn verify_path(op: OpRef, _: Scope) -> Result<()> {
 }
 
 pub(super) fn verify_triggered(op: OpRef, scope: Scope) -> Result<()> {
-    crate::sv::continuous(op, scope)?;
+    crate::placement::continuous(op, scope)?;
     let arguments = op.inner(0).map_or(&[][..], |block| op.body().arguments(block));
     let same = arguments.iter().map(|&value| op.body().ty(value)).eq(op.operand_types().skip(1));
     ensure!(same, op, "expects its region to have an argument of the same type for each input");

@@ -5,7 +5,7 @@ use super::{
     StructExplode,
 };
 use super::{StructExtract, StructInject, UnionCreate, UnionExtract, Wire};
-use crate::comb::Logic;
+use crate::hint::name_hint;
 use crate::rule::{Inspect, fold_constants, rule};
 use gatewright_ir::rewrite::{Pattern, Rewriter};
 use gatewright_ir::{Attr, Bits, OpKind, Trait, Value, ident};
@@ -82,11 +82,11 @@ pub(super) fn cast_rules() -> [Pattern; 2] {
 fn forward_wire(r: &mut Rewriter, Wire { input, name, .. }: Wire) -> Option<Value> {
     let hint = ident!("sv.namehint");
     r.root().extra_attrs().all(|(name, _)| name == hint).then_some(())?;
-    let name = name.filter(|name| !name.is_empty()).or(crate::sv::name_hint(r.root()));
+    let name = name.filter(|name| !name.is_empty()).or(name_hint(r.root()));
     let heir = r.definer(input).filter(|op| {
         op.has(Trait::Pure)
             && !op.has(Trait::Constant)
-            && crate::sv::name_hint(*op).is_none_or(|old| old.starts_with('_'))
+            && name_hint(*op).is_none_or(|old| old.starts_with('_'))
     });
     if let Some((heir, name)) = heir.map(|op| op.id()).zip(name) {
         r.set_attr(heir, hint, Attr::string(name));
@@ -106,7 +106,6 @@ fn get_of_create(r: &mut Rewriter, ArrayGet { input, index }: ArrayGet) -> Optio
     match *elements {
         _ if r.bits(index).is_some() => elements.iter().nth_back(position(r, input, index)?).copied(),
         [first, ..] if is_full && elements.iter().all(|&element| element == first) => Some(first),
-        [high, low] if r.ty(index) == gatewright_ir::Type::BIT => Some(r.mux(index, high, low)),
         _ => None,
     }
 }
@@ -116,7 +115,7 @@ fn get_of_concat(r: &mut Rewriter, ArrayGet { input, index }: ArrayGet) -> Optio
     for part in r.source::<ArrayConcat>(input)?.inputs.into_iter().rev() {
         let length = Array::of(r.ty(part))?.length()?;
         if at < length {
-            let index = r.int(super::index_width(length), at);
+            let index = super::integer(r, &Bits::from_u64(super::index_width(length), at));
             return r.with_operands(&[part, index]);
         }
         at -= length;

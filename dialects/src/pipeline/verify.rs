@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 pub(super) fn pipeline(op: OpRef, scope: Scope) -> Result<()> {
-    crate::sv::continuous(op, scope)?;
+    crate::placement::continuous(op, scope)?;
     let (body, Scheduled { inputs, stall, output_names, stallability, .. }) = (op.body(), fields(op));
     let has_results =
         op.results().len() == output_names.len() + 1 && op.result_types().last() == Some(Type::BIT);

@@ -1,6 +1,6 @@
 //! Clocks: their type, and the ops that derive one from another.
 
-use crate::comb::one_bit;
+use crate::hw::one_bit;
 use crate::hw::{BIT, InnerSym};
 use crate::word::{Meaning, Prim};
 use gatewright_ir::text::{Parser, Printer};

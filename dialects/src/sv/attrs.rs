@@ -1,7 +1,7 @@
 //! The attributes of `sv`.
 
 use gatewright_ir::text::{Parser, Printer};
-use gatewright_ir::{Attr, AttrDef, AttrField, Ident, OpRef, Result, ident, keywords};
+use gatewright_ir::{Attr, AttrDef, AttrField, Ident, OpRef, Result, ident};
 
 /// The parameters are the name, the expression or `unit`, and whether it is a comment.
 static ATTRIBUTE: AttrDef = AttrDef::new("sv.attribute", |p, _| parse_attribute(p), print_attribute);
@@ -28,16 +28,6 @@ static INCLUDE_STYLE: AttrDef = AttrDef::new(
 
 pub(super) fn defs() -> [&'static AttrDef; 4] {
     [&ATTRIBUTE, &ATTRIBUTES, &MACRO, &INCLUDE_STYLE]
-}
-
-keywords! {
-    /// Which changes of a signal are events.
-    Edge: 32 { Rising = "posedge", Falling = "negedge", Both = "edge" }
-}
-
-/// The name that `sv.namehint` suggests for an op's result.
-pub fn name_hint(op: OpRef) -> Option<Ident> {
-    op.attr(ident!("sv.namehint"))?.as_string().filter(|hint| !hint.is_empty())
 }
 
 /// An entry of `sv.attributes`: `(* name = expression *)` in the output.

@@ -2,7 +2,7 @@
 
 use super::continuous;
 use crate::hw::{self, Array, INT, InnerSym, REFERENCE, Record, reference_to, referent};
-use crate::word::{Meaning, Prim, Word, Words};
+use crate::word::{MayFloat, Meaning, Prim, Word, Words};
 use gatewright_ir::clone::Writers;
 use gatewright_ir::text::{OpParser, OpPrinter, Quoted};
 use gatewright_ir::{
@@ -46,7 +46,8 @@ ops! {
 
     /// The value of a net or variable.
     ReadInOut = "sv.read_inout" (input: Value as REFERENCE) []
-        .format("$input %attrs : %type(input)").infer(|op| Ok(smallvec![content(op)?])).traits(&[Trait::Removable]);
+        .format("$input %attrs : %type(input)").infer(|op| Ok(smallvec![content(op)?])).traits(&[Trait::Removable])
+        .interfaces(&[&MayFloat]);
 
     /// Refers to an element of an array.
     ArrayIndex = "sv.array_index_inout" (input: Value as REFERENCE, index: Value as INT) []: part
@@ -90,7 +91,8 @@ ops! {
     ConstantX = "sv.constantX" () [].format("%attrs : %type(results)").result().traits(&[Trait::Pure]).interfaces(&[&UNDEFINED]);
 
     /// All Z, which in two values is zero.
-    ConstantZ = "sv.constantZ" () [].format("%attrs : %type(results)").result().traits(&[Trait::Pure]).interfaces(&[&UNDEFINED]);
+    ConstantZ = "sv.constantZ" () [].format("%attrs : %type(results)").result().traits(&[Trait::Pure])
+        .interfaces(&[&UNDEFINED, &MayFloat]);
 
     /// A string.
     ConstantStr = "sv.constantStr" () [text: Ident = "str"].format("$text %attrs").infer(one_string).traits(&[Trait::Pure]);

@@ -32,7 +32,7 @@ ops! {
         port_attrs: Option<Attr> = "per_port_attrs", port_locs: Option<Attr> = "port_locs",
         parameters: Vec<Parameter> = "parameters", verilog_name: Option<Ident> = "verilogName", source: SymbolRef = "source",
     ]
-        .custom(hw::parse_module, hw::print_module).verify(verify_module);
+        .custom(hw::parse_module, hw::print_module).verify(verify_module).interfaces(&[&hw::IsModule]);
 
     /// Keeps these names from being given to anything.
     ReserveNames = "sv.reserve_names" () [names: Vec<Ident> = "reservedNames"].format("$names %attrs");

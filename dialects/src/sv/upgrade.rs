@@ -1,7 +1,9 @@
 //! Older `sv`: macros named by strings, messages without `.procedural`, and wrapped attribute lists.
 
 use super::*;
-use gatewright_ir::{Attr, AttrField, Body, Builder, Design, Ident, Op, OpKind, Point, SymbolName, ident};
+use gatewright_ir::{
+    Attr, AttrField, Body, Builder, Design, Ident, Op, OpKind, OpRef, Point, Result, SymbolName, ident,
+};
 use indexmap::IndexMap;
 
 pub(super) fn upgrade(design: &mut Design) -> Result<()> {

@@ -32,7 +32,7 @@ ops! {
 
     /// A value that may be anything, in each cycle.
     SymbolicValue = "verif.symbolic_value" () [name: Option<Ident> = "name"]
-        .format("%name %attrs : %type(results)").result().traits(&[Trait::Removable]).verify(crate::sv::continuous);
+        .format("%name %attrs : %type(results)").result().traits(&[Trait::Removable]).verify(crate::placement::continuous);
 }
 
 fn at_top_level(op: OpRef) -> Result<()> {

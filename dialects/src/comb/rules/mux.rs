@@ -1,9 +1,10 @@
 //! Rules for `mux`.
 
+use super::complemented;
 use crate::comb::{Logic, Mux};
+use crate::hw::{ArrayCreate, ArrayGet};
 use crate::rule::{Inspect, rule};
-use crate::sv;
-use crate::word::moved_operands;
+use crate::word::{MayFloat, moved_operands};
 use gatewright_ir::rewrite::{Pattern, Rewriter};
 use gatewright_ir::{Type, Value, Values};
 use smallvec::smallvec;
@@ -13,6 +14,11 @@ const LOOKED_THROUGH: usize = 256;
 
 pub(super) fn rules() -> Vec<Pattern> {
     vec![
+        rule("{a, b}[s]", |r, ArrayGet { input, index }| {
+            let elements = r.definer(input).filter(|op| op.is::<ArrayCreate>())?.operands();
+            let [high, low] = *elements else { return None };
+            (r.ty(index) == Type::BIT).then(|| r.mux(index, high, low))
+        }),
         rule("c ? a : b", |r, Mux { cond, on_true, on_false, .. }| {
             Some(if r.bits(cond)?.is_zero() { on_false } else { on_true })
         }),
@@ -20,7 +26,7 @@ pub(super) fn rules() -> Vec<Pattern> {
             (on_true == on_false || r.bits(on_true)? == r.bits(on_false)?).then_some(on_true)
         }),
         rule("~s ? a : b", |r, Mux { cond, on_true, on_false, .. }| {
-            r.with_operands(&[r.complemented(cond)?, on_false, on_true])
+            r.with_operands(&[complemented(r, cond)?, on_false, on_true])
         }),
         rule("s ? (s ? a : b) : c", |r, Mux { cond, on_true, on_false, .. }| {
             let same = |arm| r.source::<Mux>(arm).filter(|inner| inner.cond == cond);
@@ -59,7 +65,7 @@ fn is_driven(r: &Rewriter, value: Value) -> bool {
         let Some(value) = pending.pop() else { return true };
         let Some(op) = r.definer(value) else { continue };
         let moved = &op.operands()[moved_operands(op)];
-        if op.is::<sv::ConstantZ>() || op.is::<sv::ReadInOut>() || moved.len() > LOOKED_THROUGH {
+        if op.def().interface::<MayFloat>().is_some() || moved.len() > LOOKED_THROUGH {
             return false;
         }
         pending.extend_from_slice(moved);

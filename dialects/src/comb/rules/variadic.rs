@@ -1,6 +1,6 @@
 //! Rules for `and`, `or`, `xor`, `add` and `mul`.
 
-use super::leaves;
+use super::{complemented, leaves};
 use crate::comb::{Add, And, Icmp, Logic, Mul, Or, Xor};
 use crate::rule::{Inspect, rule, rule_for};
 use crate::word::{Meaning, Prim};
@@ -88,7 +88,7 @@ fn drop_repeats(r: &mut Rewriter, op: Op) -> Option<Value> {
 /// `x & ~x` → `0`; `x | ~x` → `~0`
 fn complements(r: &mut Rewriter, op: Op) -> Option<Value> {
     let (operands, is_and) = (r.op(op).operands(), r.op(op).is::<And>());
-    operands.iter().filter_map(|&value| r.complemented(value)).any(membership(operands)).then_some(())?;
+    operands.iter().filter_map(|&value| complemented(r, value)).any(membership(operands)).then_some(())?;
     if is_and { r.zero() } else { r.result(&Bits::ones(r.result_width())) }
 }
 
@@ -129,6 +129,6 @@ fn merge_masks(r: &mut Rewriter, Xor { inputs, .. }: Xor) -> Option<Value> {
 
 /// `~(a < b)` → `a >= b`
 fn negate_comparison(r: &mut Rewriter, _: Xor) -> Option<Value> {
-    let Icmp { predicate, lhs, rhs, .. } = r.sole_source(r.complemented(r.root().result(0))?)?;
+    let Icmp { predicate, lhs, rhs, .. } = r.sole_source(complemented(r, r.root().result(0))?)?;
     Some(r.compare(predicate.negated(), lhs, rhs))
 }

@@ -7,6 +7,7 @@
 mod arithmetic;
 mod bench;
 mod calls;
+mod calyx_cells;
 mod custom;
 mod machines;
 mod memories;

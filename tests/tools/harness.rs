@@ -45,11 +45,19 @@ impl Scratch {
     /// Runs a command line, split as a shell would, which must succeed. `gatewright` is the one
     /// that was just built. Returns standard output and then standard error.
     pub(crate) fn run(&self, line: &str) -> String {
+        self.fail(line, 0)
+    }
+
+    /// The same, for a command that must end with this status.
+    pub(crate) fn fail(&self, line: &str, status: i32) -> String {
         let words = shlex::split(line).unwrap();
-        let program = if words[0] == "gatewright" { env!("CARGO_BIN_EXE_gatewright") } else { &words[0] };
-        let output = Command::new(program).args(&words[1..]).current_dir(self.0.path()).output().unwrap();
+        let built = Path::new(env!("CARGO_BIN_EXE_gatewright")).parent().unwrap().to_owned();
+        let path = env::var_os("PATH").unwrap_or_default();
+        let path = env::join_paths([built].into_iter().chain(env::split_paths(&path))).unwrap();
+        let mut command = Command::new(&words[0]);
+        let output = command.args(&words[1..]).env("PATH", path).current_dir(self.0.path()).output().unwrap();
         let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        assert!(output.status.success(), "`{line}` failed:\n{printed}");
+        assert_eq!(output.status.code(), Some(status), "`{line}` printed:\n{printed}");
         printed
     }
 }

@@ -6,6 +6,7 @@ mod cases;
 mod equiv;
 mod flows;
 mod harness;
+mod manual;
 mod own_verilog;
 mod processes;
 mod random;
@@ -25,5 +26,6 @@ fn main() {
     trials.extend(reader::trials());
     trials.extend(yosys::trials());
     trials.extend(flows::trials());
+    trials.extend(manual::trials());
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
 }

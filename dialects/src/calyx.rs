@@ -16,15 +16,25 @@ mod upgrade;
 mod verify;
 mod wires;
 
-pub use cell::*;
-pub use component::*;
-pub use control::*;
+pub use cell::{
+    Cell, Constant, ExternCell, Instance, LibraryCell, Memory, Prototype, SeqMemory, add_cell, is_cell,
+};
+pub use component::{
+    CombComponent, Component, Port, Role, add_component, entry_point, is_component, ports, section,
+};
+pub use control::{
+    Control, Empty, Enable, If, Latencies, Par, Repeat, Seq, StaticIf, StaticPar, StaticRepeat, StaticSeq,
+    While, is_statement, is_static_form, named_group,
+};
 pub use invoke::{Binding, Call, Invoke, StaticInvoke};
 pub use library::Primitive;
-pub use netlist::*;
+pub use netlist::Netlist;
 #[doc(hidden)]
 pub use upgrade::split_enables;
-pub use wires::*;
+pub use wires::{
+    Assign, CombGroup, Cycle, Group, GroupDone, GroupGo, Hole, HoleKind, StaticGroup, Undef, Wires, is_group,
+    is_logic,
+};
 
 use gatewright_ir::{Attr, Dialect, Ident, OpRef};
 

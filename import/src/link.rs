@@ -10,6 +10,7 @@ use itertools::Itertools;
 
 /// An instance of a module without a body.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct BlackBox {
     /// What it is an instance of, by the name that has in Verilog.
     pub request: Request,

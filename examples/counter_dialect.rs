@@ -1,7 +1,7 @@
 //! An op that holds state, in a dialect of its own. It gives its lowering, and so works in every command.
 //!
 //!     cargo run --example counter_dialect -- verilog examples/counter_dialect.mlir --check
-//!     cargo run --example counter_dialect -- sim examples/counter_dialect.mlir --set tick=1 --cycles 13
+//!     cargo run --example counter_dialect -- sim examples/counter_dialect.mlir --random 1 --cycles 13
 //!     cargo run --example counter_dialect -- prove examples/counter_dialect.mlir --reset reset
 
 use gatewright::dialects::comb::{Logic, Predicate};

@@ -67,7 +67,7 @@ fn an_op_with_a_lowering_works_in_every_command() {
 
     let (code, verilog) = run("verilog - --check", decade);
     assert!(code == 0 && verilog.contains("always @(posedge clock)"), "{verilog}");
-    assert_eq!(run("sim - --set tick=1 --cycles 13", decade), (0, "digit=0x3\n".into()));
+    assert_eq!(run("sim - --set reset=0 --set tick=1 --cycles 13", decade), (0, "digit=0x3\n".into()));
 
     let (code, text) = run("prove - --reset reset", decade);
     assert!(code == 0 && text.contains("`decimal` in decade: proved"), "{text}");

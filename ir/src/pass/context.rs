@@ -157,7 +157,7 @@ impl<'a> BodyContext<'a> {
     /// #     fn toy_ops;
     /// #     /// A module.
     /// #     Module = "toy.module" () [name: SymbolName = "sym_name"]
-    /// #         .format("$name %region").region().traits(&[Trait::Unit]);
+    /// #         .format("$name %region %attrs").region().traits(&[Trait::Unit]);
     /// # }
     /// # let mut registry = Registry::new();
     /// # registry.add_dialect(Dialect::new("toy").ops(toy_ops()));

@@ -14,9 +14,9 @@ use std::thread::{self, JoinHandle};
 
 /// The cycles before sampling starts, and starts again.
 const WARM_UP: u64 = 256;
-/// The first profile is rough, since the interpreter is slow and the design has hardly begun.
-const FIRST: Plan = Plan { samples: SAMPLES / 4, gap: 3 };
-const SECOND: Plan = Plan { samples: SAMPLES, gap: 32 };
+/// A sample takes as long as some fifty cycles. So the first profile has few, and the second waits for a long run.
+const FIRST: Plan = Plan { samples: SAMPLES / 2, gap: 16 };
+const SECOND: Plan = Plan { samples: SAMPLES, gap: 1024 };
 /// How much longer each later profile takes.
 const GROWTH: u64 = 16;
 /// Samples are of this many cycles in a row, which saves a look at the cycle before each.

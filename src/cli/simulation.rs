@@ -2,7 +2,7 @@
 
 use super::session::Session;
 use super::sources::{Sources, parse_pair};
-use gatewright_ir::{Bits, Result};
+use gatewright_ir::{Bits, Diagnostic, Result};
 use gatewright_netlist::{Host, Netlist, Place, read_memory_file};
 use gatewright_sim::coverage::Coverage;
 use gatewright_sim::wave::Selection;
@@ -48,7 +48,7 @@ pub(super) struct Simulation {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum EngineName {
-    /// The interpreter, until machine code is ready
+    /// Machine code as soon as it is ready, and otherwise the interpreter
     Auto,
     /// The interpreter
     Interp,
@@ -104,6 +104,9 @@ impl Simulation {
             let memory =
                 netlist.find_memory(path).or_else(|error| netlist.find_memory(below_top.ok_or(error)?))?;
             let words = read_memory_file(file.as_ref(), netlist, memory)?;
+            if words.is_empty() {
+                return Err(Diagnostic::new(format!("{file} has no words to load")));
+            }
             all.extend(words.into_iter().map(|(address, word)| (Place::Word(memory, address), word)));
         }
         Ok(all)

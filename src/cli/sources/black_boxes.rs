@@ -2,11 +2,11 @@
 
 use super::hand_written::{Verilog, modules_in, words};
 use crate::cli::session::Session;
-use gatewright_dialects::sv;
+use gatewright_dialects::{hw, sv};
 use gatewright_import::link::{self, BlackBox, InlineFile};
 use gatewright_import::verilog;
 use gatewright_ir::pass::{PassManager, Pipeline};
-use gatewright_ir::{Design, Diagnostic, Ident, Loc, Result};
+use gatewright_ir::{Attr, Design, Diagnostic, Ident, Loc, OpRef, Result, ident};
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -28,7 +28,7 @@ pub(super) fn join(designs: Vec<Design>) -> Result<Design> {
     };
     let mut bodies: FxHashMap<Ident, Ident> = public(&whole).into_iter().map(|name| (name, name)).collect();
     for design in designs {
-        let renamed = whole.append(&design).map_err(|error| error.locate(design.sources()))?;
+        let renamed = append(&mut whole, &design).map_err(|error| error.locate(design.sources()))?;
         for name in public(&design) {
             let symbol = renamed.get(&name).copied().unwrap_or(name);
             if bodies.insert(name, symbol).is_some() {
@@ -45,6 +45,21 @@ pub(super) fn join(designs: Vec<Design>) -> Result<Design> {
         }
     }
     Ok(whole)
+}
+
+/// Adds a design to another, and gives the symbols that it has had to rename.
+/// A black box among those keeps its name in Verilog, by which its body is found.
+fn append(whole: &mut Design, part: &Design) -> Result<FxHashMap<Ident, Ident>> {
+    let renamed = whole.append(part)?;
+    for (&name, &symbol) in &renamed {
+        let is_black_box = |op: &OpRef| hw::is_module(*op) && whole.unit(op.id()).is_none();
+        let unnamed =
+            whole.lookup(symbol).filter(is_black_box).filter(|op| op.attr(ident!("verilogName")).is_none());
+        if let Some(black_box) = unnamed.map(OpRef::id) {
+            whole.top_mut().set_attr(black_box, ident!("verilogName"), Attr::string(name));
+        }
+    }
+    Ok(renamed)
 }
 
 /// Binds the black boxes that some Verilog defines, each for the values of its instance's parameters.
@@ -65,7 +80,7 @@ pub(super) fn define(design: &mut Design, verilog: &Verilog) -> Result<()> {
         return Ok(());
     }
     let (library, modules) = verilog.read(&requests.iter().cloned().collect_vec())?;
-    let renamed = design.append(&library)?;
+    let renamed = append(design, &library)?;
     for black_box in &boxes {
         if let Some(module) =
             requests.get_index_of(&black_box.request).and_then(|position| modules.get(position))

@@ -10,7 +10,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial("cocotb: time, handles, memories and forces", &cocotb, |scratch| {
             let printed =
                 scratch.run(&command(scratch, "test_counter +step=3 --coverage c.info --wave w.fst"));
-            assert!(printed.contains("TESTS=6 PASS=6"), "{printed}");
+            assert!(printed.contains("TESTS=6 PASS=6") && !printed.contains("ERROR"), "{printed}");
             assert!(fs::read_to_string(scratch.path("c.info")).unwrap().contains("counter.mlir"));
         }),
         trial("cocotb: a failing test, and a module that is missing", &cocotb, |scratch| {

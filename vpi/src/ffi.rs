@@ -10,7 +10,7 @@ use crate::objects::ObjectId;
 use crate::value::Value;
 use gatewright_ir::{Bits, Diagnostic, Result};
 use gatewright_sim::Drive;
-use std::ffi::{CStr, OsString, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, OsString, c_char, c_int, c_void};
 use std::path::Path;
 use std::ptr::{null, null_mut};
 
@@ -197,7 +197,9 @@ extern "C" fn vpi_get(property: c_int, object: Handle) -> c_int {
 extern "C" fn vpi_get_str(property: c_int, object: Handle) -> *const c_char {
     let get = |host: &mut Host| {
         let text = host.objects.text(object.object(host)?, property, host.simulator.netlist())?;
-        Some(hand_out(host, text.into()))
+        let name = CString::new(text).ok()?;
+        host.names.insert(name.clone());
+        host.names.get(&name).map(|kept| kept.as_ptr())
     };
     ask(get).unwrap_or(null())
 }

@@ -23,8 +23,10 @@ pub(crate) struct Host {
     /// What each open iterator has left, the next last.
     pub(crate) iterators: FxHashMap<usize, Vec<ObjectId>>,
     opened_iterators: usize,
-    /// The last string that has been handed out, with its final zero.
+    /// The last value that has been handed out as a string, with its final zero.
     pub(crate) text: Vec<u8>,
+    /// The names that have been handed out. They are kept, since cocotb holds several at once.
+    pub(crate) names: FxHashSet<CString>,
     /// The command line, as far as a test is to see it.
     pub(crate) arguments: Vec<CString>,
     pub(crate) timescale: Timescale,
@@ -66,6 +68,7 @@ impl Host {
             iterators: FxHashMap::default(),
             opened_iterators: 0,
             text: Vec::new(),
+            names: FxHashSet::default(),
             arguments: arguments.filter_map(|argument| CString::new(argument).ok()).collect(),
             timescale,
             now: 0,

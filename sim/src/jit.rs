@@ -3,7 +3,7 @@
 //! x86-64 has a translator of its own, and Cranelift serves other processors. So that those are not
 //! left untested, this crate's unit tests use Cranelift on any machine.
 //!
-//! This is the only module with `unsafe`. Its argument rests on the [`Program`]: every slot that
+//! This is the crate's only module with `unsafe`. Its argument rests on the [`Program`]: every slot that
 //! an instruction or a table names is below `Program::size`, and every index is masked to the size
 //! of its plane or table.
 #![allow(unsafe_code)]

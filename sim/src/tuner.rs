@@ -4,7 +4,7 @@
 //! run goes on as it is.
 
 use crate::engine::Engine;
-use crate::jit::Compiled;
+use crate::jit::{self, Compiled};
 use crate::model::Model;
 use crate::profile::{SAMPLES, Sampler};
 use crate::program::Program;
@@ -55,7 +55,7 @@ enum Task {
     Rest,
     /// Takes the code of another tuner.
     Follow,
-    /// For a design that is too large to profile.
+    /// For a design that is too large to profile, and has started in the interpreter.
     CompileGuess,
     Await(Background),
     StartSampling,
@@ -70,8 +70,9 @@ impl Tuner {
         let (wait, task) = match engine {
             Engine::Interpreter => REST,
             _ if model.flow.len() <= PROFILED_LIMBS => (WARM_UP, Task::StartSampling),
-            Engine::Auto => (WARM_UP, Task::CompileGuess),
-            Engine::Jit => REST,
+            Engine::Auto if !jit::IS_QUICK => (WARM_UP, Task::CompileGuess),
+            // The guess has been compiled before the first cycle.
+            Engine::Auto | Engine::Jit => REST,
         };
         Self { wait, task, plan: FIRST, random: fastrand::Rng::with_seed(0), newest: Arc::default() }
     }
